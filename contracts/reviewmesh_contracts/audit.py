@@ -1,0 +1,23 @@
+"""The auditor's seals, and the record of a message that could not be handled."""
+
+from datetime import datetime
+
+from reviewmesh_contracts.base import Event
+
+
+class BatchSealed(Event, frozen=True, kw_only=True, tag="batch.sealed"):
+    """The hashes of consecutive log positions from `first`, chained to the seal before by `previous`."""
+
+    first: int
+    hashes: tuple[str, ...]
+    previous: str | None
+    created_at: datetime
+    signature: str = ""
+
+
+class MessageRefused(Event, frozen=True, kw_only=True, tag="message.refused"):
+    """A service refused or gave up on the message at `position` in the log."""
+
+    subject: str
+    position: int
+    reason: str

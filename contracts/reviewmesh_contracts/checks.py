@@ -1,0 +1,87 @@
+"""The router's request to the verifier, and the verifier's report."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from reviewmesh_contracts.base import Event, Record, Stored
+from reviewmesh_contracts.routes import Finding
+from reviewmesh_contracts.vocabulary import EvidenceKind
+
+Positive = Annotated[int, Meta(gt=0)]
+
+
+class Command(Record, frozen=True, kw_only=True):
+    """A shell command from the trusted policy, with what it is granted and its limits."""
+
+    run: Annotated[str, Meta(min_length=1)]
+    network: bool = False
+    variables: tuple[str, ...] = ()
+    timeout_seconds: Positive = 600
+    memory_mb: Positive = 4096
+    processes: Positive = 512
+    output_mb: Positive = 16
+
+
+class Check(Command, frozen=True, kw_only=True):
+    """`report` names a JUnit XML or SARIF file that the command writes; it may be a glob."""
+
+    evidence: EvidenceKind = EvidenceKind.TESTS
+    report: str | None = None
+    always: bool = True
+
+
+class Setup(Command, frozen=True, kw_only=True):
+    """Installs dependencies on the trusted branch. What it `keeps` is cached until its `inputs` change."""
+
+    network: bool = True
+    keeps: tuple[str, ...] = (".venv", "node_modules")
+    inputs: tuple[str, ...] = ()
+
+
+class ChecksRequested(Event, frozen=True, kw_only=True, tag="checks.requested"):
+    """Applying `diff` to `base_commit` must give `tree`, which is what the router read."""
+
+    review_id: str
+    step: str
+    repository: str | None
+    base_commit: str | None
+    trusted_commit: str | None
+    tree: str | None
+    diff: Stored
+    diff_hash: str
+    checks: dict[str, Check]
+    setup: Setup | None = None
+    dependencies: tuple[str, ...] = ()
+    schemas: dict[str, str] = {}
+    secret_patterns: tuple[str, ...] = ()
+    own_working_tree: bool = False
+    deadline: datetime
+
+
+class CheckResult(Record, frozen=True, kw_only=True):
+    """`not_run` is missing evidence: `summary` gives the cause and `remedy` the setting that mends it."""
+
+    name: str
+    evidence: EvidenceKind
+    status: Literal["passed", "failed", "not_run"]
+    summary: str
+    remedy: str = ""
+    command: str | None = None
+    sandboxed: bool | None = None
+    seconds: float = 0.0
+    tests_passed: int | None = None
+    known_failures: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    output: Stored | None = None
+
+
+class ChecksReported(Event, frozen=True, kw_only=True, tag="checks.reported"):
+    """`error` is set when the verifier itself failed, which says nothing about the change."""
+
+    review_id: str
+    step: str
+    results: tuple[CheckResult, ...] = ()
+    error: str | None = None

@@ -1,0 +1,127 @@
+"""What the router tells the submitter: progress, then a signed verdict."""
+
+from datetime import datetime
+from typing import Literal
+
+from reviewmesh_contracts.base import Event, Record
+from reviewmesh_contracts.checks import CheckResult
+from reviewmesh_contracts.reviews import Citation
+from reviewmesh_contracts.routes import EvidenceItem, Finding, MissingEvidence, PolicyRef, Rebuild, Route
+from reviewmesh_contracts.vocabulary import Confidence, Dimension, Escalation, Mode, Outcome, Risk
+
+
+class CaseProgressed(Event, frozen=True, kw_only=True, tag="case.progressed"):
+    review_id: str
+    phase: str
+    risk: Risk
+    mode: Mode
+    detail: str
+    created_at: datetime
+
+
+class TimerSet(Event, frozen=True, kw_only=True, tag="timer.set"):
+    """The router's reminder to itself that a step falls due."""
+
+    review_id: str
+    due_at: datetime
+
+
+class Scope(Record, frozen=True, kw_only=True):
+    files: tuple[str, ...] = ()
+    services: tuple[str, ...] = ()
+
+
+class Evidence(Record, frozen=True, kw_only=True):
+    """`test_runs` holds the repository's checks and `built_in` the mesh's own."""
+
+    spec: str | None = None
+    diff_hash: str | None = None
+    base_commit: str | None = None
+    tree: str | None = None
+    test_runs: tuple[CheckResult, ...] = ()
+    built_in: tuple[CheckResult, ...] = ()
+    items: tuple[EvidenceItem, ...] = ()
+
+
+class SubVerdict(Record, frozen=True, kw_only=True):
+    """What code made of one review: one dimension, one part of the diff."""
+
+    dimension: Dimension
+    part: int = 1
+    verdict: Outcome
+    escalation: Escalation | None = None
+    detail: str = ""
+    confidence: Confidence = Confidence.LOW
+    model: str | None = None
+    prompt_version: str
+    packet_hash: str
+    examined: tuple[Citation, ...] = ()
+    reused: bool = False
+
+
+class Reviewer(Record, frozen=True, kw_only=True):
+    """The deepest party that finished a review."""
+
+    type: Literal["router", "checks", "model", "human"]
+    model: str | None = None
+    same_as_author: bool = False
+
+
+class UnreadFile(Record, frozen=True, kw_only=True):
+    path: str
+    why: str
+
+
+class Conditions(Record, frozen=True, kw_only=True):
+    """When an approval may be used."""
+
+    not_before: datetime | None = None
+    expires_at: datetime | None = None
+
+
+class Decision(Record, frozen=True, kw_only=True):
+    """A person's decision. A `local` one was made by the owner of a private mesh."""
+
+    by: str
+    decision: Literal["approve", "reject", "override"]
+    reason: str
+    policy_hash: str | None
+    local: bool
+    made_at: datetime
+    expires_at: datetime
+
+
+class Verdict(Event, frozen=True, kw_only=True, tag="verdict.issued"):
+    """`risk`, `route` and `policy` are null when the submission could not be routed.
+
+    `signature` is the router's Ed25519 signature over every other field.
+    """
+
+    review_id: str
+    verdict: Outcome
+    escalation: Escalation | None = None
+    risk: Risk | None
+    mode: Mode
+    confidence: Confidence
+    reasons: tuple[str, ...]
+    findings: tuple[Finding, ...] = ()
+    missing_evidence: tuple[MissingEvidence, ...] = ()
+    agent: str
+    repository: str | None = None
+    scope: Scope = Scope()
+    evidence: Evidence = Evidence()
+    reviewer: Reviewer
+    sub_verdicts: tuple[SubVerdict, ...] = ()
+    decisions: tuple[Decision, ...] = ()
+    files_not_read: tuple[UnreadFile, ...] = ()
+    rebuilds: tuple[Rebuild, ...] = ()
+    conditions: Conditions = Conditions()
+    remarks: tuple[str, ...] = ()
+    policy: PolicyRef | None = None
+    route: Route | None = None
+    supersedes: str | None = None
+    superseded_by: str | None = None
+    tokens: int = 0
+    cost_usd: float = 0.0
+    created_at: datetime
+    signature: str = ""

@@ -1,0 +1,1 @@
+"""Policies, hazard rules, prompts and prices: data with versions."""

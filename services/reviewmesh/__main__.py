@@ -1,0 +1,3 @@
+from reviewmesh.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The ways to reach a mesh: attach to one or start one, then submit and wait."""

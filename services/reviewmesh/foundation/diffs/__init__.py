@@ -1,0 +1,1 @@
+"""Diffs: read once into a model, from which everything else is derived."""

@@ -1,0 +1,17 @@
+"""Errors that a user can act on. Each says what happened, where, and what to do next, in one line."""
+
+
+class MeshError(Exception):
+    exit_code: int
+
+
+class BadInput(MeshError):
+    """The input or the usage is at fault."""
+
+    exit_code = 2
+
+
+class Unreachable(MeshError):
+    """The mesh could not be reached or did not answer in time. It says nothing about the work."""
+
+    exit_code = 5

@@ -1,0 +1,73 @@
+"""Text as people's tools save it, and text that is safe to show."""
+
+import codecs
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from reviewmesh.foundation.errors import BadInput
+
+_WIDE_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_UNUSUAL = re.compile(r"[^\t -~]")
+
+
+def narrow(data: bytes) -> bytes:
+    """The same bytes with no BOM, and as UTF-8 if they were saved as UTF-16 or UTF-32."""
+    encoding = next((name for bom, name in _WIDE_BOMS if data.startswith(bom)), None)
+    if encoding is None and len(data) >= 4:
+        zeros = tuple(byte == 0 for byte in data[:4])
+        encoding = {(False, True) * 2: "utf-16-le", (True, False) * 2: "utf-16-be"}.get(zeros)
+    if encoding is None:
+        return data.removeprefix(codecs.BOM_UTF8)
+    try:
+        return data.decode(encoding).encode()
+    except UnicodeError:
+        raise BadInput(f"it starts as {encoding.upper()} but is cut short or damaged") from None
+
+
+def as_text(data: bytes) -> str:
+    """UTF-8, or Latin-1 where that fails, so that no byte is lost."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("latin-1")
+
+
+def visible(text: str) -> str:
+    """One line in which control codes, line breaks and invisible characters are spelled out."""
+
+    def spell(match: re.Match[str]) -> str:
+        character = match[0]
+        hidden = unicodedata.category(character) in ("Cc", "Cf", "Cs", "Zl", "Zp")
+        return character.encode("unicode_escape").decode() if hidden else character
+
+    return _UNUSUAL.sub(spell, text)
+
+
+def shorten(text: str, limit: int = 200) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def squeeze(text: str) -> str:
+    return " ".join(text.split())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Iterable[str], limit: int = 5) -> str:
+    names = list(names)
+    rest = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + rest
+
+
+def digest(*parts: object) -> str:
+    """A SHA-256 of strings, numbers and tuples of them, for use as a key."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
