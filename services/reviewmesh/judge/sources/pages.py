@@ -1,0 +1,107 @@
+"""The text of a fetched page: all that a reader could see, with no guess at which part is the content.
+
+Time and memory are linear in the page. Building HTML's tree is quadratic on hostile nesting or attributes
+(200 KB of open `<div>` costs seconds), so tags become layout marks before the parser reads what is left.
+"""
+
+import codecs
+import re
+
+from selectolax.lexbor import LexborHTMLParser
+
+from reviewmesh.foundation.text import squeeze
+
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_UNTYPED = ("", "application/octet-stream")
+_TEXT_TYPE = re.compile(r"text/.*|application/(?:.*\+)?(?:x-)?(?:json|ndjson|xml|yaml|toml|javascript)")
+_LOOKS_LIKE_HTML = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|head|body|!--)", re.IGNORECASE)
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
+_DECLARED = re.compile(r"""<(?:meta[^<>]*charset|\?xml[^<>]*encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
+_BOMS = ((codecs.BOM_UTF8, "utf-8-sig"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
+# Python also has codecs such as punycode and unicode_escape, which a server must not be able to pick.
+_WEB_CODECS = ("utf-8", "utf-16", "iso", "cp", "koi8", "mac", "gb", "big5", "euc", "shift_jis", "tis")
+# As in browsers: pages that name these are nearly always written in a superset.
+_SUPERSETS = {"iso8859-1": "cp1252", "gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932"}
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
+
+# Unicode noncharacters, which carry the layout through the parser.
+_LINE, _CELL, _SEAM, _PRE, _END_PRE, _HIDE, _END_HIDE = map(chr, range(0xFDD0, 0xFDD7))
+_BLOCKS = """address article aside blockquote br caption dd details dialog div dl dt fieldset figcaption
+    figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav noscript ol option p section summary
+    table title tr ul"""
+_MARKS = {
+    f"{slash}{name}": mark
+    for names, mark in (
+        (_BLOCKS, _LINE),
+        ("button img input label select svg text textarea", " "),
+        ("a del ins s sub sup", _SEAM),
+    )
+    for name in names.split()
+    for slash in ("", "/")
+} | {"td": _CELL, "th": _CELL, "pre": _PRE, "/pre": _END_PRE, "template": _HIDE, "/template": _END_HIDE}
+_ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+"""
+_MARKUP = re.compile(
+    rf"""<!--(?:-?>|.*?(?:--!?>|\Z))
+    |<(?P<raw>script|style)(?=[\s/>]){_ATTRIBUTES}(?<!/)>.*?(?=</(?P=raw)[\s/>]|\Z)
+    |<(?P<tag>/?[a-z][^\s/>]*+){_ATTRIBUTES}>?""",
+    re.VERBOSE | re.IGNORECASE | re.ASCII | re.DOTALL,
+)
+_REGION = re.compile(f"([{_PRE}{_END_PRE}{_HIDE}{_END_HIDE}])")
+_SEAM_IN_DIGITS = re.compile(rf"(?<=\d){_SEAM}+(?=\d)")
+
+
+def page_text(body: bytes, content_type: str) -> str | None:
+    """HTML as a line per block, other text as it is, and None for what is not text."""
+    media = content_type.partition(";")[0].strip().lower()
+    if body.startswith(b"%PDF-") or not (media in _UNTYPED or _TEXT_TYPE.fullmatch(media)):
+        return None
+    text = _decode(body, content_type, markup=media in _UNTYPED or media.endswith(("html", "xml")))
+    start = text[:1024]
+    if len(_CONTROL.findall(start)) * 50 > len(start):
+        return None
+    if media in _HTML_TYPES or (media in _UNTYPED and _LOOKS_LIKE_HTML.match(start)):
+        return _html_text(text)
+    return text
+
+
+def _decode(body: bytes, content_type: str, *, markup: bool) -> str:
+    encoding = next((name for bom, name in _BOMS if body.startswith(bom)), None)
+    encoding = encoding or _codec(_CHARSET.search(content_type))
+    if not encoding and markup:
+        declared = _codec(_DECLARED.search(body[:4096].decode("latin-1")))
+        # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+        encoding = None if declared and declared.startswith("utf-16") else declared
+    try:
+        return body.decode(encoding or "utf-8", "replace" if encoding else "strict")
+    except UnicodeError:
+        return body.decode("cp1252", "replace")
+
+
+def _codec(label: re.Match[str] | None) -> str | None:
+    try:
+        name = codecs.lookup(label[1]).name if label else ""
+    except LookupError:
+        return None
+    return _SUPERSETS.get(name, name) if name.startswith(_WEB_CODECS) else None
+
+
+def _mark(markup: re.Match[str]) -> str:
+    # The parser ignores a stray end tag. It keeps the two sides from joining into a new tag or entity.
+    return _MARKS.get((markup["tag"] or "").lower(), "") + "</x>"
+
+
+def _html_text(html: str) -> str:
+    document = LexborHTMLParser(f"<body>{_MARKUP.sub(_mark, html)}")
+    # A footnote or a struck-out price must not run into the figure next to it; "1<sup>st</sup>" must.
+    marked = _SEAM_IN_DIGITS.sub(" ", document.text()).replace(_SEAM, "")
+    shown, hidden, preformatted = [], 0, False
+    for part in _REGION.split(marked):
+        if part in (_HIDE, _END_HIDE):
+            hidden = max(0, hidden + (1 if part == _HIDE else -1))
+        elif part in (_PRE, _END_PRE):
+            preformatted = part == _PRE
+            shown.append(_LINE)
+        elif not hidden:
+            shown.append(part.replace("\n", _LINE) if preformatted else part)
+    rows = (filter(None, map(squeeze, line.split(_CELL))) for line in "".join(shown).split(_LINE))
+    return "\n".join(filter(None, map(" | ".join, rows)))
