@@ -1,0 +1,1 @@
+"""Readers that turn what a check produced into outcomes. They open no file and start no process."""
