@@ -55,7 +55,6 @@ class ChecksRequested(Event, frozen=True, kw_only=True, tag="checks.requested"):
     setup: Setup | None = None
     dependencies: tuple[str, ...] = ()
     schemas: dict[str, str] = {}
-    secret_patterns: tuple[str, ...] = ()
     own_working_tree: bool = False
     deadline: datetime
 

@@ -1,0 +1,73 @@
+# What a path says about a file. The first entry that matches gives its role; a file with none is `other`.
+files:
+  - role: lock
+    paths:
+      - "**/{package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,go.sum,go.work.sum,packages.lock.json,Package.resolved}"
+      - "**/*.{lock,lockb,lockfile,lock.hcl}"
+  - role: dependency
+    paths:
+      - "**/{*requirements*,constraints*}.{txt,in,pip}"
+      - "**/requirements/*.{txt,in}"
+      - "**/{pyproject.toml,setup.py,setup.cfg,Pipfile,environment.yml,package.json,go.mod,go.work,Cargo.toml,Gemfile,composer.json}"
+      - "**/{pom.xml,build.gradle,build.gradle.kts,libs.versions.toml,build.sbt,mix.exs,pubspec.yaml,Package.swift,Podfile}"
+      - "**/{vcpkg.json,conanfile.txt,conanfile.py,packages.config,Directory.Packages.props,.gitmodules}"
+      - "**/*.{gemspec,csproj,fsproj,vbproj}"
+  - role: build
+    paths:
+      - "**/{Makefile,GNUmakefile,CMakeLists.txt,Rakefile,justfile,Taskfile.yml,meson.build,configure.ac,Makefile.am,BUILD,BUILD.bazel,WORKSPACE}"
+      - "**/{noxfile.py,build.rs,MANIFEST.in,Dockerfile,Dockerfile.*,Containerfile,Jenkinsfile}"
+      - "**/*.{mk,cmake,bzl,gradle,gradle.kts,sln,props,targets,dockerfile}"
+  - role: config
+    paths:
+      - "**/*.{config,conf}.{js,cjs,mjs,ts,mts}"
+      - "**/.*rc.{js,cjs,mjs}"
+      - "**/{robots,security,runtime,ads}.txt"
+      - "**/prompts/**/*.{md,txt}"
+      - "**/{templates,views}/**/*.{md,txt,rst}"
+  - role: test
+    paths:
+      - "**/{test,tests,__tests__,__mocks__,__snapshots__,testdata,test_data,e2e,cypress,androidTest,integrationTest,testFixtures}/**"
+      - "**/*.{Tests,Test,UnitTests,IntegrationTests,Specs}/**"
+      - "**/spec/**/*.{rb,js,ts,php,lua}"
+      - "**/{test_*,conftest,tests}.{py,c,cc,cpp,rb,sh,rs}"
+      - "**/*{_test,_tests,_unittest,_spec}.{py,go,rb,rs,c,cc,cpp,exs,dart,sh,lua,js,ts,php}"
+      - "**/*.{test,spec,cy,e2e,e2e-spec}.{js,jsx,cjs,mjs,ts,tsx,mts}"
+      - "**/*(?-i:Test|Tests|IT).{java,kt,cs,php,scala,swift,groovy,cpp}"
+      - "**/*.{snap,bats,feature}"
+  - role: prose
+    paths:
+      - "**/*.{md,markdown,mdx,rst,adoc,asciidoc,org,textile,rdoc}"
+      - "{doc,docs,documentation,notes,changelog.d,changes,newsfragments}/**/*.{txt,png,jpg,jpeg,gif,webp}"
+      - "**/{README,LICENSE,LICENCE,COPYING,NOTICE,AUTHORS,CONTRIBUTORS,CONTRIBUTING,CHANGELOG,CHANGES,HISTORY,NEWS,TODO,THANKS,NOTES}{,.txt}"
+  - role: migration
+    paths:
+      - "**/{migration,migrations,migrate,*_migrations,*-migrations,changelog,changelogs,changesets,liquibase,flyway,evolutions,drizzle,alembic/versions}/**/*.{sql,py,rb,js,cjs,mjs,ts,go,java,kt,cs,php,rs,exs,xml,yaml,yml,cql}"
+      - "**/{V,U}[0-9]*__*.{sql,java,kt}"
+      - "**/*.{up,down}.sql"
+      - "**/{deploy,revert}/*.sql"
+      - "**/db.changelog*"
+  - role: source
+    paths:
+      - "**/*.{py,pyi,pyx,js,jsx,cjs,mjs,ts,tsx,mts,cts,vue,svelte,astro,go,java,kt,kts,scala,groovy,clj,c,h,cc,cpp,cxx,hh,hpp,hxx,m,mm,cs,fs,vb}"
+      - "**/*.{rb,rake,php,rs,swift,dart,lua,ex,exs,erl,hs,ml,r,jl,pl,pm,zig,sh,bash,zsh,ps1,bat,sql,psql,ddl,cql}"
+      - "**/*.{html,htm,css,scss,sass,less,erb,haml,twig,jinja,jinja2,j2,hbs,ejs,pug,cshtml,razor,jsp,tmpl,proto,graphql,gql,thrift,prisma}"
+  - role: asset
+    paths: ["**/*.{png,jpg,jpeg,gif,webp,avif,ico,bmp,woff,woff2,ttf,otf,eot,mp3,mp4,ogg,wav,webm,pdf,po,pot}"]
+  - role: config
+    paths:
+      - "**/*.{yaml,yml,json,jsonc,toml,ini,cfg,conf,config,properties,xml,env,tf,tfvars,hcl,bicep,tpl,plist,service,rego}"
+      - "**/.*"
+
+services: ["{services,apps,cmd,microservices,functions}/*"]
+
+# Hazard rules skip the part of a migration that undoes it, and its presence counts as a rollback plan.
+down_migrations:
+  paths: ["**/*{.,_,-}{down,rollback,undo}.sql", "**/down.sql", "**/U[0-9]*__*.sql", "**/revert/*.sql"]
+  blocks:
+    - '^\s*(?:async )?def (?:self\.)?(?:down|downgrade|backwards?|backwards_ops|reverse\w*|rollback)\b'
+    - '^\s*(?:module\.)?exports\.down\s*='
+    - '^\s*(?:(?:export|public|protected|override|async|const|function|func|fun|fn|void|pub)\s+)*[dD]own\w{0,40}\s*[(:=]'
+    - '^\s*(?:(?:\w+\.)?down do\b|\w+\.down\s*\{|(?:- )?rollback:|<rollback>|Rollback:\s*func)'
+    - '\breverse_sql\s*='
+  sections: ['(?i)^\s*(?:--|#)\s*(?:\+goose down|\+migrate down|migrate:down|-*\s*!Downs|//\s*@undo)']
+  section_ends: ['(?i)^\s*(?:--|#)\s*(?:\+goose up|\+migrate up|migrate:up|-*\s*!Ups)']

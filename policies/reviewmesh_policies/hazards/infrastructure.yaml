@@ -1,0 +1,126 @@
+# Infrastructure, containers, CI and deployment.
+hazards:
+  infrastructure-path:
+    kind: infrastructure
+    risk: R3
+    description: Changes infrastructure or how the system is deployed.
+    traits: [substantive]
+    paths:
+      - "**/*.{tf,tfvars,tf.json,bicep,nomad,service,timer,dockerfile}"
+      - "**/{terragrunt.hcl,Pulumi*.yaml,cdk.json,serverless.yml,serverless.yaml,samconfig.toml,Chart.yaml,kustomization.yaml,helmfile.yaml,skaffold.yaml,ansible.cfg}"
+      - "**/{Dockerfile,Dockerfile.*,Containerfile,Procfile,fly.toml,vercel.json,netlify.toml,render.yaml,wrangler.toml,Caddyfile,nginx*.conf,haproxy.cfg,httpd.conf,.htaccess,crontab}"
+      - "**/{docker-compose,compose}{,.*,-*}.{yml,yaml}"
+      - "**/values{,-*,.*}.{yml,yaml}"
+      - "{deploy,deployment,deployments,infra,infrastructure,ops,provisioning,cdk,gocd}/**"
+      - "**/{terraform,pulumi,cloudformation,k8s,kubernetes,helm,charts,manifests,overlays,kustomize,ansible,playbooks,group_vars,host_vars,nginx,systemd,deploy}/**/*.{yml,yaml,json,tpl,conf,hcl,j2,ini,sh}"
+      - "**/roles/*/{tasks,handlers,defaults,vars,templates}/**"
+      - "**/{*[-_],}{deploy,release,publish,rollout,provision}{[-_]*,}.{sh,ps1,bash,yml,yaml}"
+      - "**/config/deploy{.rb,/*.rb}"
+    reaches: [external_systems]
+    fires: {charts/api/templates/job.yaml: "+replicas: 0", scripts/deploy-web.sh: +kubectl apply -f .}
+    quiet: {infra/main.tf: "-# teh VPC\n+# the VPC", infra/README.md: +Run it., src/charts/bar.ts: +draw()}
+
+  infrastructure-content:
+    kind: infrastructure
+    risk: R3
+    description: Changes a file that declares infrastructure.
+    traits: [substantive]
+    roles: [config, source, other]
+    containing:
+      - '^kind:\s*(?:Deployment|StatefulSet|DaemonSet|CronJob|Job|Pod|Service\w*|Ingress|\w*Role\w*|NetworkPolicy|PersistentVolume\w*|StorageClass|Namespace|Secret|ConfigMap|HorizontalPodAutoscaler|PodDisruptionBudget)\s*$'
+      - '\bAWSTemplateFormatVersion\b|\bType"?:\s*["'']?AWS::|\bschema\.management\.azure\.com|^\s*(?:- )?(?:ansible\.builtin\.\w+|become):|^- hosts:|^\s+(?:securityContext|containers|imagePullPolicy):'
+      - '(?:from|import|require\()\s*["'']?(?:aws-cdk-lib|aws_cdk|@pulumi/|pulumi\b|cdktf)|\bRemovalPolicy\.'
+    reaches: [external_systems]
+    fires: {web.yaml: " kind: Deployment\n-replicas: 3\n+replicas: 1"}
+    quiet: {pets.yaml: "+kind: Dog"}
+
+  stateful-resource-removed:
+    kind: data_loss
+    risk: R4
+    description: Removes or renames a resource that holds data or keys, which destroys it.
+    removed:
+      - '^\s*resource\s+"(?:aws_(?:db_instance|rds_cluster|rds_global_cluster|dynamodb_table|s3_bucket|ebs_volume|efs_file_system|fsx_\w+_file_system|elasticache_(?:cluster|replication_group)|(?:docdb|neptune|redshift|msk|memorydb)_cluster|(?:elasticsearch|opensearch)_domain|kms_key|secretsmanager_secret|backup_(?:vault|plan|selection)|glacier_vault|kinesis_stream|sqs_queue|cognito_user_pool|ecr_repository|route53_zone|cloudwatch_log_group|\w+_snapshot)|google_(?:sql_database(?:_instance)?|storage_bucket|bigquery_(?:dataset|table)|(?:spanner|bigtable|firestore|filestore|redis|alloydb)_(?:instance|database|table|cluster)|compute_(?:region_)?disk|kms_(?:crypto_key|key_ring)|secret_manager_secret|project)|azurerm_(?:\w*(?:sql|mariadb|cosmosdb)\w*_(?:server|database|account|container|instance)|storage_(?:account|container|share)|managed_disk|key_vault(?:_key|_secret)?|recovery_services_vault|backup_\w+|redis_cache|resource_group)|\w+_(?:volume|volume_claim|database|database_cluster|bucket|namespace)(?:_v\d)?|mongodbatlas_\w*cluster)"\s+"[^"]+"'
+      - '\bType"?:\s*["'']?AWS::(?:RDS::DB(?:Instance|Cluster)|DynamoDB::\w*Table|S3::Bucket|EC2::Volume|EFS::FileSystem|KMS::Key|ElastiCache::(?:CacheCluster|ReplicationGroup)|(?:Redshift|DocDB|Neptune|MSK)::\w*Cluster|Backup::\w+|Cognito::UserPool|SecretsManager::Secret|Kinesis::Stream|SQS::Queue|OpenSearchService::Domain|Serverless::SimpleTable)\b'
+      - '^kind:\s*(?:PersistentVolume(?:Claim)?|StatefulSet|Namespace|CustomResourceDefinition|VolumeSnapshot)\s*$|^\s*volumeClaimTemplates:'
+      - '^resource \w+ ''Microsoft\.(?:Sql|Storage|DocumentDB|DBfor\w+|KeyVault|RecoveryServices)/'
+    fewer:
+      - '\b(?:aws\.|gcp\.)?(?:rds\.(?:Database)?(?:Instance|Cluster)|dynamodb\.Table(?:V2)?|s3\.Bucket(?:V2)?|kms\.Key|efs\.FileSystem|sql\.DatabaseInstance)\('
+    unless_added: ['^\s*moved\s*\{', '^\s*destroy\s*=\s*false']
+    reversibility: irreversible
+    reaches: [data, external_systems]
+    fires:
+      main.tf: "-resource \"google_sql_database_instance\" \"main\" {\n-}"
+      -k8s/data.yaml: "-kind: PersistentVolumeClaim"
+    quiet: {main.tf: "-resource \"aws_s3_bucket_policy\" \"main\" {\n-}"}
+
+  protection-removed:
+    kind: data_loss
+    risk: R4
+    description: Removes a protection against deletion, or turns backups off.
+    roles: [config, source, other]
+    removed:
+      - '(?i)\b(?:(?:enable_?)?(?:deletion|delete|termination|purge)_?protection(?:_?enabled)?|prevent_destroy|disable_?api_?termination|point_?in_?time_?recovery_?enabled|retain_?on_?delete)["'']?\s*[:=]\s*["'']?true'
+      - '\b(?:DeletionPolicy|UpdateReplacePolicy|(?:persistentVolumeR|r)eclaimPolicy|whenDeleted)"?:\s*["'']?(?:Retain|Snapshot)|\bRemovalPolicy\.(?:RETAIN|SNAPSHOT)|helm\.sh/resource-policy"?:\s*"?keep|\bprotect\s*[:=]\s*[tT]rue|Prune=false'
+      - '(?i)\b(?:backups?|persistence|versioning\w*|point_in_time_recovery|backup_configuration)\s*[:{]\s*(?:enabled|status)\s*[:=]\s*["'']?(?:true|enabled)'
+    added:
+      - '(?i)\b(?:force_destroy|skip_?final_?snapshot|auto_?delete_?objects|delete_contents_on_destroy)["'']?\s*[:=]\s*["'']?true'
+      - '(?i)\bbackup_?retention(?:_?period|_?days)?["'']?\s*[:=]\s*["'']?0\b|--no-deletion-protection|\bRemovalPolicy\.DESTROY'
+    reversibility: irreversible
+    reaches: [data, external_systems]
+    fires:
+      db.tf: " lifecycle {\n-  prevent_destroy = true\n }"
+      values.yaml: " persistence:\n-  enabled: true\n+  enabled: false"
+    quiet: {db.tf: "-deletion_protection = false\n+deletion_protection = true"}
+
+  cloud-destroy:
+    kind: data_loss
+    risk: R4
+    description: Destroys stored data, backups or keys through a cloud tool or its SDK.
+    added:
+      - '\baws\s[^\n]*\b(?:s3 (?:rb\b|rm\b[^\n]*(?:\\\n[^\n]*)*--recursive)|delete-(?:db-\w+|db-cluster-snapshot|table|bucket|volume|snapshot|file-system|stack|secret|backup\S*|recovery-point|user-pool|cache-cluster|replication-group|cluster|hosted-zone)\b|schedule-key-deletion|terminate-instances)'
+      - '\bgcloud\s[^\n]*\b(?:sql (?:instances|databases|backups)|disks|snapshots|projects|buckets|secrets|clusters|databases|versions|instances) (?:delete|destroy)\b|\b(?:gsutil\s[^\n]*|gcloud storage )rm\s+(?:-\w+\s+)*(?:-[rR]|--recursive)|\bbq rm\b'
+      - '\baz (?:group|sql|postgres|mysql|cosmosdb|storage|disk|snapshot|keyvault|backup|aks)\b[^\n]* (?:delete|delete-batch|purge)\b|\bRemove-Az(?:ResourceGroup|Sql|Storage|KeyVault|Disk)|\bheroku (?:pg:reset|apps:destroy|addons:destroy)'
+      - '\b(?:terraform|tofu|terragrunt|pulumi|cdk)\s(?:[^\n#]*[\s-])?destroy\b|\bkubectl\s[^\n]*\bdelete\s+(?:-\S+\s+)*(?:pvc?|persistentvolume\w*|ns|namespaces?|statefulsets?|sts|crds?)\b|\bhelm (?:uninstall|delete)\b'
+      - '\bdocker (?:volume (?:rm|prune)|system prune[^\n]*--volumes)|\bvault (?:kv (?:destroy|metadata delete)|secrets disable|delete transit)|\betcdctl\b.* del\b.*--prefix|\bcurl\b[^\n]*-X ?DELETE[^\n]*(?::9200|_all\b|_snapshot)'
+      - '(?i)(?:\.|->|\bnew )(?:delete_?(?:db_?(?:instance|cluster|snapshot|cluster_?snapshot)|bucket|table|volume|snapshot|file_?system|stack|backup(?:_?vault)?|recovery_?point|user_?pool|dataset|blob_?container|secret)|schedule_?key_?deletion|destroy_?(?:crypto_?key|secret)_?version|(?:begin_?|start)delete_?key|purge_?deleted_?\w+|terminate_?instances|delete_?topics)(?:Async|Command|Request|WithContext)?\s*\('
+      - '\.(?:objects|object_versions)(?:\.all\(\))?\.(?:delete|batch_delete!)(?:\(\))?\s*$|\bindices\.delete\(|\bresource_groups\.begin_delete\(|(?i:\bbucket\w*\.(?:delete\(force|delete!|clear!))'
+      - '\b(?:rds_instance|rds_cluster|s3_bucket|ec2_vol|ec2_snapshot|kms_key|dynamodb_table|(?:postgresql|mysql|mssql)_db|lvol|docker_volume|gcp_sql_\w+|azure_rm_\w+):[^\x00]{0,300}?\bstate[:=]\s*["'']?absent'
+      - '(?i)\bpath:[^\n]*(?:backup|/var/lib/(?:postgres|mysql|mongo))[^\n]*\s+state:\s*absent'
+    reversibility: irreversible
+    reaches: [data, external_systems]
+    fires:
+      ops.sh: +gcloud sql instances delete main --quiet
+      Tidy.java: +s3.deleteBucket(request);
+      site.yml: "+- community.postgresql.postgresql_db:\n+    name: shop\n+    state: absent"
+    quiet: {ops.sh: '+echo "never run terraform destroy"', list.sh: +aws s3 ls}
+
+  exposure:
+    kind: security
+    risk: R3
+    description: Opens a resource to the network or the public, or widens what a workload may do.
+    added:
+      - '["''\s\[=](?:0\.0\.0\.0/0|::/0)|(?i:\bpublicly_?accessible\W+true|["'']public-read(?:-write)?["'']|\bPublicRead|\bpublic_read\b|\ball(?:Authenticated)?Users["'']|--allow-unauthenticated|\bmake_?public\()'
+      - '(?i)\b(?:privileged|allowPrivilegeEscalation|hostNetwork|hostPID|hostIPC)["'']?\s*[:=]\s*true|--privileged\b|/var/run/docker\.sock|\bcluster-admin\b|\bSYS_ADMIN\b|\bAdministratorAccess\b|\bNOPASSWD\b'
+      - '(?i)\b(?:actions?|principal|verbs)["'']?\s*[:=]\s*\[?\s*["''](?:\w+:)?\*["'']|\bPermitRootLogin\s+yes|\bPasswordAuthentication\s+yes|\bsetenforce 0|\bufw disable|\biptables -F'
+      - '(?i)\bchmod\s+(?:-R\s+)?(?:0?777|[ao]\+rwx|[ug]\+s|4755)\b|\bchmod\w*\([^\n]*\b0o?777\b|\bset(?:e|re)?uid\(0\)|(?:^|["''`;])\s*grant\s+(?:all|select|insert|update|delete|usage)\b[^\n]*\bto\s|\bdisable row level security'
+      - '\b(?:curl|wget)\s[^\n|]*\|\s*(?:sudo\s+)?(?:ba|z)?sh\b'
+    reaches: [permissions, external_systems]
+    fires: {upload.py: '+s3.put_object(ACL="public-read")', run.sh: +docker run --privileged app}
+    quiet: {serve.py: '+app.run(host="0.0.0.0")'}
+
+  ci:
+    kind: ci
+    risk: R3
+    description: Changes CI, which runs with the project's credentials and decides what ships.
+    roles: any
+    traits: [substantive]
+    paths:
+      - "**/.github/{workflows,actions}/**"
+      - "**/{.circleci,.buildkite,.woodpecker,.tekton,.teamcity,.semaphore,.gitlab/ci,.ci,.azure-pipelines,.azuredevops,.forgejo/workflows,.gitea/workflows}/**"
+      - "ci/**"
+      - "**/{*.gitlab-ci,.travis,.drone,.woodpecker,.cirrus,azure-pipelines*,bitbucket-pipelines,cloudbuild*,buildspec*,appspec,appveyor,.appveyor,codemagic,.goreleaser,action}.{yml,yaml}"
+      - "**/{Jenkinsfile*,*.jenkinsfile,Fastfile,.releaserc*}"
+    except_paths: ["**/*.{md,rst}"]
+    reaches: [external_systems, permissions]
+    fires: {.circleci/config.yml: "+- run: make", ".github/workflows/a.yml => old/a.yml": ""}
+    quiet: {.github/workflows/a.yml: "-# tset\n+# test"}

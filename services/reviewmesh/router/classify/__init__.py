@@ -1,0 +1,1 @@
+"""Reads risk from a diff. Pure: the same diff, policy and history always give the same reading."""

@@ -1,0 +1,151 @@
+"""Runs hazard rules over one file. No other file can excuse it, so adding a file never lowers risk."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from reviewmesh.foundation import patterns
+from reviewmesh.foundation.policy.model import RUNNING, Hazard, Policy, Texts
+from reviewmesh.foundation.policy.secrets import masked
+from reviewmesh.foundation.text import shorten, squeeze
+from reviewmesh.router.classify.files import File
+from reviewmesh.router.classify.sides import Side
+from reviewmesh.router.classify.statements import takes_every_row
+from reviewmesh_contracts.routes import Signal
+
+
+@dataclass(frozen=True, slots=True)
+class _Hit:
+    side: Side
+    line: int
+    key: tuple[int, bytes]
+    matched: bytes
+
+
+def signals(file: File, policy: Policy) -> Iterator[Signal]:
+    for name, rule in policy.hazards.items():
+        if signal := signal_of(name, rule, file, policy):
+            yield signal
+
+
+def signal_of(name: str, rule: Hazard, file: File, policy: Policy) -> Signal | None:
+    if not _applies(rule, file):
+        return None
+    reference, quote, count = f"diff:{file.paths[0]}", "", 1
+    if rule.added or rule.removed or rule.more or rule.fewer or rule.lowered or rule.raised:
+        hits = _evidence(rule, file)
+        if not hits or _gained(file.new, file.old, rule.unless_added, rule):
+            return None
+        hit, count = hits[0], len(hits)
+        where = f"diff:{file.paths[0]}" if hit.side is file.new else f"removed:{file.paths[-1]}"
+        reference = f"{where}:{hit.side.numbers[hit.line]}"
+        quote = hit.side.line("raw", hit.line)[:4000].decode(errors="replace")
+    elif changed := next(
+        (line for h in file.diff.hunks for line in h.numbered() if line[0] != " " and line[3].strip()), None
+    ):
+        mark, old, new, quote = changed
+        reference = f"{reference}:{new}" if mark == "+" else f"removed:{file.paths[-1]}:{old}"
+    quote = shorten(squeeze(masked(quote[:4000], policy)), 160)
+    return Signal(
+        rule=name,
+        kind=rule.kind,
+        risk=rule.risk,
+        description=rule.description,
+        source_ref=reference,
+        quote=quote,
+        count=count,
+    )
+
+
+def _applies(rule: Hazard, file: File) -> bool:
+    roles = RUNNING if rule.roles is None else file.roles if rule.roles == "any" else rule.roles
+    if (rule.languages and file.language not in rule.languages) or (
+        rule.traits and file.traits.isdisjoint(rule.traits)
+    ):
+        return False
+    placed = any(
+        role in roles
+        and (not rule.paths or patterns.matches(rule.paths, path))
+        and not patterns.matches(rule.except_paths, path)
+        for path, role in zip(file.paths, file.roles, strict=True)
+    )
+    if not placed or not rule.containing:
+        return placed
+    return any(patterns.any_of(rule.containing).search(side.views["text"]) for side in (file.new, file.old))
+
+
+def _evidence(rule: Hazard, file: File) -> list[_Hit]:
+    new, old = file.new, file.old
+    return (
+        _gained(new, old, rule.added, rule)
+        or _gained(old, new, rule.removed, rule)
+        or _surplus(new, old, rule.more, rule)
+        or _surplus(old, new, rule.fewer, rule)
+        or _moved(file, rule.lowered, rule, -1)
+        or _moved(file, rule.raised, rule, +1)
+    )
+
+
+def _hits(side: Side, expressions: Texts, rule: Hazard) -> list[_Hit]:
+    """At most one hit for each line, so that the work is linear even on a single huge line."""
+    hits: list[_Hit] = []
+    text, seen = side.views[rule.view], -1
+    for match in patterns.any_of(expressions).finditer(text) if expressions else ():
+        start, end = match.span()
+        matched = text[start:end]
+        start += len(matched) - len(matched.lstrip())
+        first, last = side.line_at(start), side.line_at(max(start, end - 1))
+        if first == seen:
+            continue
+        if rule.unbounded_sql:
+            verb = re.search(rb"(?i)delete|update", matched)
+            if not takes_every_row(side, end - len(matched) + (verb.start() if verb else 0)):
+                continue
+        seen = first
+        lines = b"\n".join(
+            side.line("raw" if rule.view == "raw" else "text", n) for n in range(first, last + 1)
+        )
+        if not (rule.unless and patterns.any_of(rule.unless).search(lines)):
+            hits.append(_Hit(side, first, (side.hunk_at(first), b"".join(lines.split())), matched))
+    return hits
+
+
+def _unmatched(hits: list[_Hit], others: list[_Hit]) -> list[_Hit]:
+    """Context, and lines that only moved or were indented within a hunk, are on both sides and cancel."""
+    spare = Counter(hit.key for hit in others)
+    left = []
+    for hit in hits:
+        spare[hit.key] -= 1
+        if spare[hit.key] < 0:
+            left.append(hit)
+    return left
+
+
+def _gained(side: Side, other: Side, expressions: Texts, rule: Hazard) -> list[_Hit]:
+    hits = _hits(side, expressions, rule)
+    return hits and _unmatched(hits, _hits(other, expressions, rule))
+
+
+def _surplus(side: Side, other: Side, expressions: Texts, rule: Hazard) -> list[_Hit]:
+    hits = _hits(side, expressions, rule)
+    others = hits and _hits(other, expressions, rule)
+    return _unmatched(hits, others)[: max(0, len(hits) - len(others))]
+
+
+def _moved(file: File, expressions: Texts, rule: Hazard, direction: int) -> list[_Hit]:
+    """Settings whose last number went this way."""
+
+    def settings(side: Side) -> Iterator[tuple[tuple[int, bytes], float, _Hit]]:
+        for hit in _hits(side, expressions, rule):
+            if numbers := re.findall(rb"\d{1,15}(?:\.\d{1,15})?", hit.matched):
+                yield (hit.key[0], re.sub(rb"[\d.\s]", b"", hit.matched)), float(numbers[-1]), hit
+
+    before: dict[tuple[int, bytes], list[float]] = {}
+    for name, number, _ in reversed(list(settings(file.old))):
+        before.setdefault(name, []).append(number)
+    return [
+        hit
+        for name, number, hit in settings(file.new)
+        if before.get(name) and (number - before[name].pop()) * direction > 0
+    ]

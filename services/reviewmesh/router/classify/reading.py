@@ -1,0 +1,214 @@
+"""Everything that the diff and the repository's history say about a change. No claim is read here."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from reviewmesh.foundation import patterns
+from reviewmesh.foundation.diffs.model import Diff
+from reviewmesh.foundation.policy.model import Policy
+from reviewmesh.foundation.syntax import language_of
+from reviewmesh.foundation.text import counted, listed
+from reviewmesh.router.classify.files import File, Versions, examine
+from reviewmesh.router.classify.hazards import signals
+from reviewmesh_contracts.base import Record
+from reviewmesh_contracts.changes import BlastRadius
+from reviewmesh_contracts.routes import ChangedFile, Finding, Signal
+from reviewmesh_contracts.vocabulary import Reversibility, Risk
+
+_WIDER = {
+    "config": "configuration",
+    "dependency": "dependencies",
+    "lock": "dependencies",
+    "build": "the build",
+    "other": "a file of no known kind",
+}
+
+
+@dataclass(frozen=True)
+class History:
+    """The paths at the base, and the changed modules that no commit has touched since they were added."""
+
+    paths: frozenset[str]
+    untouched: frozenset[str] = frozenset()
+
+
+class Reading(Record, frozen=True, kw_only=True):
+    risk: Risk
+    risk_reason: str
+    score: float
+    reversibility: Reversibility
+    files: tuple[ChangedFile, ...]
+    signals: tuple[Signal, ...]
+    findings: tuple[Finding, ...]
+    blast_radius: BlastRadius
+    novelty: dict[str, str]
+    source_files: int
+    prose_only: bool
+    has_code: bool
+    only_new_tests: bool
+    covered_by: tuple[str, ...]
+    has_down_migration: bool
+
+
+def module_of(path: str) -> str:
+    return str(PurePosixPath(path).parent)
+
+
+def read(
+    diff: Diff, policy: Policy, history: History | None = None, versions: Mapping[str, Versions] | None = None
+) -> Reading:
+    """`versions` gives the whole text of files before and after, where a repository has it."""
+    found: list[Signal] = []
+    files: list[File] = []
+    migrations: dict[str, bool] = {}
+    for part in diff.files:
+        file = examine(part, policy, (versions or {}).get(part.path, (None, None)))
+        found += signals(file, policy)
+        if "migration" in file.roles and file.substantive:
+            name = _migration_name(file.paths[0])
+            migrations[name] = migrations.get(name, False) or file.new.has_down_migration
+        for side in (file.old, file.new):  # Only one file's views are held at a time.
+            side.views, side.meaning, side.starts, side.numbers, side.strings = {}, [], [], [], []
+        files.append(file)
+    found.sort(key=lambda signal: -signal.risk.rank)
+    risk, reason = _risk_of_shape(files)
+    if found and found[0].risk >= risk:
+        risk, reason = found[0].risk, found[0].description
+    rules = [policy.hazards[signal.rule] for signal in found]
+    working = [file for file in files if not set(file.roles) <= {"prose", "asset"}]
+    changed = _changed(files)
+    lines = sum(entry.added for entry in changed if entry.role not in ("prose", "asset", "lock", "test"))
+    return Reading(
+        risk=risk,
+        risk_reason=reason,
+        score=round(lines / (lines + policy.thresholds.lines_at_even_odds), 4),
+        reversibility=max((rule.reversibility for rule in rules), default=Reversibility.FULL),
+        files=changed,
+        signals=tuple(found),
+        findings=tuple(_findings(found, policy)),
+        blast_radius=_blast_radius(files, working, found, policy),
+        novelty={r.novelty: s.source_ref for r, s in zip(rules, found, strict=True) if r.novelty}
+        | _novelty(working, history),
+        source_files=len(_sources(files)),
+        prose_only=all(set(file.roles) == {"prose"} for file in files),
+        has_code=bool(working),
+        only_new_tests=bool(working) and not found and all(_only_adds_tests(file) for file in working),
+        covered_by=_covering(working, policy),
+        has_down_migration=bool(migrations) and all(migrations.values()),
+    )
+
+
+def _migration_name(path: str) -> str:
+    """What the up and down files of one migration have in common."""
+    file = PurePosixPath(path)
+    return file.parent.name if file.stem in ("up", "down") else file.name.partition(".")[0].lstrip("UV")
+
+
+def _only_adds_tests(file: File) -> bool:
+    # A fixture or a runner's set-up can change what every other test means.
+    name = PurePosixPath(file.paths[0]).stem.lower()
+    named = name != "conftest" and "setup" not in name and "helper" not in name
+    return set(file.roles) == {"test"} and named and file.diff.binary is None and not file.diff.count(b"-")
+
+
+def _sources(files: list[File]) -> set[str]:
+    return {file.paths[0] for file in files if file.substantive and {"source", "migration"} & set(file.roles)}
+
+
+def _risk_of_shape(files: list[File]) -> tuple[Risk, str]:
+    """The risk that follows from which files change, whatever their lines say."""
+    real = [file for file in files if file.substantive and set(file.roles) != {"prose"}]
+    sources = _sources(real)
+    if len(sources) > 1:
+        return Risk.R2, f"Changes {counted(len(sources), 'source file')}."
+    if wider := sorted({_WIDER[role] for file in real for role in file.roles if role in _WIDER}):
+        return Risk.R2, f"Changes {listed(wider)}."
+    if any(file.paths[0] in sources and file.traits & {"deleted", "renamed"} for file in real):
+        return Risk.R2, "Removes or renames a source file, which others may import."
+    if real:
+        return (
+            Risk.R1,
+            "A reversible change to one source file." if sources else "Changes only tests or assets.",
+        )
+    prose = all(set(file.roles) == {"prose"} for file in files)
+    return Risk.R0, "Changes only prose." if prose else "Changes only comments, formatting or prose."
+
+
+def _changed(files: list[File]) -> tuple[ChangedFile, ...]:
+    """One entry for each path, however many commits of a mailbox change it."""
+    entries: dict[str, ChangedFile] = {}
+    for file in files:
+        earlier = entries.get(file.paths[0])
+        entries[file.paths[0]] = ChangedFile(
+            path=file.paths[0],
+            old_path=file.diff.old_path or (earlier.old_path if earlier else None),
+            added=file.diff.count(b"+") + (earlier.added if earlier else 0),
+            removed=file.diff.count(b"-") + (earlier.removed if earlier else 0),
+            role=file.roles[0],
+        )
+    return tuple(entries.values())
+
+
+def _findings(found: list[Signal], policy: Policy) -> Iterator[Finding]:
+    for signal in found:
+        if severity := (rule := policy.hazards[signal.rule]).finding:
+            yield Finding(
+                severity=severity,
+                type=signal.kind,
+                source_ref=signal.source_ref,
+                quote=signal.quote,
+                description=signal.description,
+                suggestion=rule.suggestion or "Remove it, or ask an approver to override.",
+                found_by=(f"rule:{signal.rule}",),
+            )
+
+
+def _blast_radius(files: list[File], working: list[File], found: list[Signal], policy: Policy) -> BlastRadius:
+    def reached(what: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(s.source_ref for s in found if what in policy.hazards[s.rule].reaches))
+
+    paths = [path for file in working if file.substantive for path in file.paths]
+    folders = {str(folder) for path in paths for folder in list(PurePosixPath(path).parents)[-6:-1]}
+    return BlastRadius(
+        files=tuple(dict.fromkeys(path for file in files for path in file.paths)),
+        modules=tuple(sorted({module_of(path) for path in paths})),
+        services=tuple(sorted(folder for folder in folders if patterns.matches(policy.services, folder))),
+        users=reached("users"),
+        data=reached("data"),
+        permissions=reached("permissions"),
+        external_systems=reached("external_systems"),
+    )
+
+
+def _novelty(working: list[File], history: History | None) -> dict[str, str]:
+    """One example of each kind of novelty. Each file counts once, for the widest kind that it shows."""
+    if history is None:
+        return {}
+    modules = {module_of(path) for path in history.paths}
+    tops = {path.partition("/")[0] for path in history.paths}
+    suffixes = {PurePosixPath(path).suffix for path in history.paths}
+    novelty: dict[str, str] = {}
+    for file in working:
+        path = file.paths[0]
+        if not file.substantive or file.roles[0] == "test" or "deleted" in file.traits:
+            continue
+        if PurePosixPath(path).suffix not in suffixes:
+            novelty.setdefault(
+                "new language" if file.roles[0] == "source" and language_of(path) else "new file kind", path
+            )
+        elif "/" in path and path.partition("/")[0] not in tops:
+            novelty.setdefault("new top-level folder", path)
+        elif module_of(path) not in modules or module_of(path) in history.untouched:
+            novelty.setdefault("first change to a module", module_of(path))
+    return novelty
+
+
+def _covering(working: list[File], policy: Policy) -> tuple[str, ...]:
+    """The checks that the policy says cover these files fully; none unless all are covered."""
+    paths = [path for file in working for path in file.paths]
+    names = [
+        next((name for name, globs in policy.covered.items() if patterns.matches(globs, path)), "")
+        for path in paths
+    ]
+    return tuple(sorted(set(names))) if all(names) else ()
