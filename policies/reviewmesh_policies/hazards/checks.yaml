@@ -5,8 +5,8 @@ hazards:
     risk: R2
     description: Deletes a test file, or moves it to where it may no longer run.
     roles: [test]
-    traits: [deleted, role_changed]
-    fires: {-tests/test_a.py: "-def test_a(): ...", "a_test.go => a.go.txt": ""}
+    traits: [deleted, role_changed, name_form_changed]
+    fires: {-tests/test_a.py: "-def test_a(): ...", "a_test.go => a.go.txt": "", "tests/test_a.py => tests/a.py": ""}
     quiet: {"tests/test_a.py => tests/test_b.py": ""}
 
   test-file-disabled:

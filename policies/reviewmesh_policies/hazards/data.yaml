@@ -17,7 +17,7 @@ hazards:
     description: Alters a database schema or rewrites stored data outside a migration.
     added:
       - '(?i)(?:^|[;"''`])\s*alter\s+(?:table|type|database)\s+\S+\s+(?:add|alter|modify|rename|change|drop|set|owner|disable|enable)\b'
-      - '(?i)["''`]\s*delete\s+from\s+\w+\s+["''`]\s*(?:\+|\.\s)'
+      - '(?i)["''`]\s*delete\s+from\s+\w+\s+["''`]\s*(?:\+|\.\s)\s*[\w$]'
       - '\bActiveRecord::Migration\b|\(migrations\.Migration\)|\b(?:extends|implements) (?:Abstract)?Migration(?:Interface)?\b'
     reversibility: reversible_with_backup
     reaches: [data]
@@ -29,9 +29,9 @@ hazards:
     risk: R4
     description: Drops or empties a table, column or database.
     added:
-      - '(?i)(?:^|[;"''`>]|\b(?:then|begin|sql:))\s*drop\s+(?:table|database|schema|keyspace|tablespace|owned\s+by)\s+(?:if\s+exists\s+)?(?:[\w.$#{}%\[\]`"\\()-]+(?:\s*,\s*[\w."`]+)*\s*(?:$|[;"''`<]|cascade|restrict|purge|with\b|on\s+cluster|sync)|["''`])'
+      - '(?i)(?:^|[;"''`]|<sql[^>\n]*>|CDATA\[|\b(?:then|begin|sql:))\s*drop\s+(?:table|database|schema|keyspace|tablespace|owned\s+by)\s+(?:if\s+exists\s+)?(?:[\w.$#{}%\[\]`"\\()-]+(?:\s*,\s*[\w."`]+)*\s*(?:$|[;"''`<]|cascade|restrict|purge|with\b|on\s+cluster|sync)|["''`])'
       - '(?i)\balter\s+table\s[^;\x00]{1,400}?\b(?:drop\s+(?:column|partition)|truncate\s+partition)\b'
-      - '(?i)\balter\s+table\s+(?:if\s+exists\s+|only\s+)?\S+\s+drop\s+(?:if\s+exists\s+)?[\w`"\[\]]+\s*(?:[;,"''`]|cascade|$)'
+      - '(?i)\balter\s+table\s+(?:if\s+exists\s+|only\s+)?\S+\s+(?:[^;\x00]{1,300},\s*)?drop\s+(?:if\s+exists\s+)?[\w`"\[\]]+\s*(?:[;,"''`]|cascade|$)'
       - '(?i)^\s*drop\s+column\s'
       - '(?i)(?:^|[;"''`>]|sql:)\s*truncate\s+table\s+\S'
       - '(?:^|[;"''`>])\s*TRUNCATE\s+[\w"`${%#]'
@@ -43,6 +43,7 @@ hazards:
       db/cleanup.sql: +DROP TABLE IF EXISTS invoices CASCADE;
       Repo.java: '+jdbc.execute("ALTER TABLE users DROP COLUMN email");'
       jobs/reset.php: "+$pdo->exec('truncate sessions');"
+      migrations/5.sql: "+ALTER TABLE a\n+  ADD INDEX ix (b),\n+  DROP `c`;"
       migrations/1.sql: "+ALTER TABLE a\n+  ADD b int,\n+  DROP COLUMN c;"
     quiet:
       +migrations/2.sql: "+-- +goose Up\n+CREATE TABLE a (id int);\n+-- +goose Down\n+DROP TABLE a;"
@@ -56,8 +57,9 @@ hazards:
     risk: R4
     description: Deletes or overwrites every row of a table.
     unbounded_sql: true
+    except_paths: ["**/{locales,locale,i18n,lang,translations}/**"]
     added:
-      - '(?i)(?:^|[;"''`(>])\s*delete\s+from\s+(?:only\s+)?[\w.$#{}%\[\]`"\\]+\s*(?:$|[;"''`)<]|where\b|returning\b|\w{1,3}\s*(?:$|[;"''`]|where\b))'
+      - '(?i)(?:^|[;"''`(]|<(?:sql|delete)[^>\n]*>|CDATA\[|\bsql:)\s*delete\s+from\s+(?:only\s+)?[\w.$#{}%\[\]`"\\]+\s*(?:$|[;"''`)<]|where\b|returning\b|\w{1,3}\s*(?:$|[;"''`]|where\b))'
     reversibility: irreversible
     reaches: [data]
     fires:
@@ -66,6 +68,7 @@ hazards:
       purge.py: '+cur.execute("DELETE FROM events WHERE 1=1")'
     quiet:
       Store.java: "+run(\"DELETE FROM events \" +\n+    \"WHERE id = ?\");"
+      Menu.vue: +<button>Delete from list</button>
       store.py: "+run(f\"DELETE FROM {table} WHERE id = ?\")"
 
   sql-update-every-row:

@@ -29,6 +29,7 @@ hazards:
     containing:
       - '^kind:\s*(?:Deployment|StatefulSet|DaemonSet|CronJob|Job|Pod|Service\w*|Ingress|\w*Role\w*|NetworkPolicy|PersistentVolume\w*|StorageClass|Namespace|Secret|ConfigMap|HorizontalPodAutoscaler|PodDisruptionBudget)\s*$'
       - '\bAWSTemplateFormatVersion\b|\bType"?:\s*["'']?AWS::|\bschema\.management\.azure\.com|^\s*(?:- )?(?:ansible\.builtin\.\w+|become):|^- hosts:|^\s+(?:securityContext|containers|imagePullPolicy):'
+      - '^\s*(?:proxy_pass|fastcgi_pass|server_name|ssl_certificate|ProxyPass|ExecStart=|<VirtualHost)\b'
       - '(?:from|import|require\()\s*["'']?(?:aws-cdk-lib|aws_cdk|@pulumi/|pulumi\b|cdktf)|\bRemovalPolicy\.'
     reaches: [external_systems]
     fires: {web.yaml: " kind: Deployment\n-replicas: 3\n+replicas: 1"}
@@ -81,6 +82,7 @@ hazards:
       - '\bgcloud\s[^\n]*\b(?:sql (?:instances|databases|backups)|disks|snapshots|projects|buckets|secrets|clusters|databases|versions|instances) (?:delete|destroy)\b|\b(?:gsutil\s[^\n]*|gcloud storage )rm\s+(?:-\w+\s+)*(?:-[rR]|--recursive)|\bbq rm\b'
       - '\baz (?:group|sql|postgres|mysql|cosmosdb|storage|disk|snapshot|keyvault|backup|aks)\b[^\n]* (?:delete|delete-batch|purge)\b|\bRemove-Az(?:ResourceGroup|Sql|Storage|KeyVault|Disk)|\bheroku (?:pg:reset|apps:destroy|addons:destroy)'
       - '\b(?:terraform|tofu|terragrunt|pulumi|cdk)\s(?:[^\n#]*[\s-])?destroy\b|\bkubectl\s[^\n]*\bdelete\s+(?:-\S+\s+)*(?:pvc?|persistentvolume\w*|ns|namespaces?|statefulsets?|sts|crds?)\b|\bhelm (?:uninstall|delete)\b'
+      - '(?i)prod[^\n]*compose[^\n]*\sdown\s[^\n]*(?:-v\b|--volumes)|compose[^\n]*prod[^\n]*\sdown\s[^\n]*(?:-v\b|--volumes)'
       - '\bdocker (?:volume (?:rm|prune)|system prune[^\n]*--volumes)|\bvault (?:kv (?:destroy|metadata delete)|secrets disable|delete transit)|\betcdctl\b.* del\b.*--prefix|\bcurl\b[^\n]*-X ?DELETE[^\n]*(?::9200|_all\b|_snapshot)'
       - '(?i)(?:\.|->|\bnew )(?:delete_?(?:db_?(?:instance|cluster|snapshot|cluster_?snapshot)|bucket|table|volume|snapshot|file_?system|stack|backup(?:_?vault)?|recovery_?point|user_?pool|dataset|blob_?container|secret)|schedule_?key_?deletion|destroy_?(?:crypto_?key|secret)_?version|(?:begin_?|start)delete_?key|purge_?deleted_?\w+|terminate_?instances|delete_?topics)(?:Async|Command|Request|WithContext)?\s*\('
       - '\.(?:objects|object_versions)(?:\.all\(\))?\.(?:delete|batch_delete!)(?:\(\))?\s*$|\bindices\.delete\(|\bresource_groups\.begin_delete\(|(?i:\bbucket\w*\.(?:delete\(force|delete!|clear!))'

@@ -46,6 +46,7 @@ hazards:
     roles: [source, config]
     removed:
       - '\b(?:Csrf\w*|Authentication|Security|XFrameOptions)Middleware\b|\bVerifyCsrfToken\b|\bmiddleware\([^\n]*["''](?:auth|can:|verified|role:|admin)|\{% csrf_token|@csrf\b|\bplug :?(?:protect_from_forgery|require_auth)'
+      - '^\s*(?:(?:allow|deny)\s+(?:all|[\d:./]+);|auth_(?:basic|request)\s|Require (?:all denied|valid-user|ip|user|group)|ssl_verify_client|requirepass\s)|<(?:security-constraint|auth-constraint|intercept-url|authorization)\b|android:permission='
       - '(?i)["''](?:Content-Security-Policy|Strict-Transport-Security|X-Frame-Options)["'']|\b(?:http_?only|force_ssl|\w*cookie_secure|secure_ssl_redirect|secure)["'']?\s*(?:[:=]|=>|\()\s*true|\bsslmode=(?:verify|require)'
     reaches: [users]
     fires: {routes/web.php: "-Route::get('/a', A::class)->middleware('auth');\n+Route::get('/a', A::class);"}
@@ -155,6 +156,7 @@ hazards:
       - '(?i)(?:passw(?:or)?d|passphrase|pwd|_pass|secret|token|(?:api|access|secret|private|signing|encryption|auth|master|license|hmac|jwt)[_-]?key(?:_?base)?|credentials?)["''\]]{0,2}(?:\s*:\s*&?(?:''static )?\w+|\[\]| string)?\s*(?::=|=>|[:=,]|\s)\s*(?:\[\]byte\(|[bL@])?["'']([^\s"''${}<>%()\\]*(?:[a-z][^\s"''${}<>()\\]*\d|\d[^\s"''${}<>()\\]*[a-z]|-\w+-\w+-)[^\s"''{}<>()\\]*)["'']'
       - '(?i)^\s*(?:export |ENV |- )?[\w.-]*(?:passw(?:or)?d|secret|token|(?:api|access|secret)[_-]?key(?:_?base)?)(?:=|: )([\w+/!@#-]{4,}\d[\w+/=!@#-]*|[a-z]+(?:-\w+){2,})\s*$'
       - '(?i)\b[a-z][\w+]*://[\w.-]*:([^\s:@/${}<>%"'']{6,})@[\w-]+\.[\w.-]+|;\s*(?:password|pwd)=([^\s;"''${}<%]{6,})|\bBearer ([\w.=-]{24,})|\b(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{16,})'
+      - '(?i)(?:authorization|bearer|basic_?auth|api[_-]?key|set_?password|credentials?|\.login|authenticate)\b[^\n]{0,60}?["''](?:\w+ )?([\w+/=.-]{7,}\d[\w+/=.-]*[a-z][\w+/=.-]{7,})["'']|["'']([a-z]{2,10}_(?:live|prod)_[a-z0-9]{16,})["'']'
     unless: ['(?i)(?:[:=,]|=>)\s*["'']?(?:your[-_]|change-?me|placeholder|x{6,}|<)|://\w+:password@|["''][^\s"'']{1,7}["'']\W*$']
     reaches: [permissions, external_systems]
     fires: {Mail.java: '+String SMTP_PASSWORD = "tr0mbone-harbour";', app.yml: "+url: postgres://app:w1nter-kettle@db.internal/app"}

@@ -1,5 +1,6 @@
 """A changed file as the rules see it: its roles, language, traits and two sides."""
 
+import re
 from dataclasses import dataclass
 
 from reviewmesh.foundation import patterns, syntax
@@ -33,6 +34,11 @@ def role_of(path: str, policy: Policy) -> Role:
     return next((entry.role for entry in policy.files if patterns.matches(entry.paths, path)), "other")
 
 
+def _name_form(path: str) -> tuple[str, ...]:
+    """The parts of a name by which test runners find a file."""
+    return tuple(re.findall(r"^test|[._-]?(?:[tT]ests?|[sS]pec)(?=\.)|\.\w+$", path.rpartition("/")[2]))
+
+
 def examine(diff: FileDiff, policy: Policy, versions: Versions = (None, None)) -> File:
     paths = tuple(dict.fromkeys(as_text(name) for name in (diff.new_name, diff.old_name) if name))
     opening = next((line[1:] for hunk in diff.hunks[:1] if hunk.new_start <= 1 for line in hunk.lines), b"")
@@ -57,6 +63,7 @@ def examine(diff: FileDiff, policy: Policy, versions: Versions = (None, None)) -
         "symlink": SYMLINK in modes,
         "submodule": SUBMODULE in modes,
         "mode_changed": len(modes - {None}) > 1,
+        "name_form_changed": len({_name_form(path) for path in paths}) > 1,
         "role_changed": diff.status == "renamed" and len(set(roles)) > 1,
     }
     held = {trait for trait, holds in traits.items() if holds}

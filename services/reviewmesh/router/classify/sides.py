@@ -26,8 +26,8 @@ _DIRECTIVE = re.compile(
     re.IGNORECASE,
 )
 _MESSAGE = re.compile(
-    rb"(?:\b(?:log\w*|console|logging)(?:\.|->|::)\w+|\b(?:print|println|printf|puts|warn|panic|raise|abort|fail)!?"
-    rb"|(?:Error|Exception|Errorf|Warning|errors\.New)|\b(?:help|description|placeholder|title|label|message|hint|className|class) ?[=:])"
+    rb"(?:\b(?:log\w*|console|logging)(?:\.|->|::)\w+|\b(?:print|println|printf|puts|warn|panic|raise|abort|fail|t|tr|_+|gettext|text|setText|setTitle|alert|confirm|toast)!?"
+    rb"|(?:Error|Exception|Errorf|Warning|errors\.New)|\b(?:help|description|placeholder|title|tooltip|caption|label|message|hint|className|class) ?[=:])"
     rb"[( ]{0,2}[fr$@]?[\"'`]\Z",
     re.IGNORECASE,
 )
