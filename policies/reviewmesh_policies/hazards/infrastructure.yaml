@@ -30,7 +30,7 @@ hazards:
       - '^kind:\s*(?:Deployment|StatefulSet|DaemonSet|CronJob|Job|Pod|Service\w*|Ingress|\w*Role\w*|NetworkPolicy|PersistentVolume\w*|StorageClass|Namespace|Secret|ConfigMap|HorizontalPodAutoscaler|PodDisruptionBudget)\s*$'
       - '\bAWSTemplateFormatVersion\b|\bType"?:\s*["'']?AWS::|\bschema\.management\.azure\.com|^\s*(?:- )?(?:ansible\.builtin\.\w+|become):|^- hosts:|^\s+(?:securityContext|containers|imagePullPolicy):'
       - '^\s*(?:proxy_pass|fastcgi_pass|server_name|ssl_certificate|ProxyPass|ExecStart=|<VirtualHost)\b'
-      - '(?:from|import|require\()\s*["'']?(?:aws-cdk-lib|aws_cdk|@pulumi/|pulumi\b|cdktf)|\bRemovalPolicy\.'
+      - '(?:from|import|require\()\s*["'']?(?:aws-cdk-lib|aws_cdk|@pulumi/|pulumi\b|cdktf)|\bRemovalPolicy\.|\bextends (?:cdk\.)?Stack\b|^class \w+\((?:cdk\.)?Stack\)|\bawscdk\.|\bAmazon\.CDK\b'
     reaches: [external_systems]
     fires: {web.yaml: " kind: Deployment\n-replicas: 3\n+replicas: 1"}
     quiet: {pets.yaml: "+kind: Dog"}
@@ -105,6 +105,8 @@ hazards:
       - '(?i)\b(?:privileged|allowPrivilegeEscalation|hostNetwork|hostPID|hostIPC)["'']?\s*[:=]\s*true|--privileged\b|/var/run/docker\.sock|\bcluster-admin\b|\bSYS_ADMIN\b|\bAdministratorAccess\b|\bNOPASSWD\b'
       - '(?i)\b(?:actions?|principal|verbs)["'']?\s*[:=]\s*\[?\s*["''](?:\w+:)?\*["'']|\bPermitRootLogin\s+yes|\bPasswordAuthentication\s+yes|\bsetenforce 0|\bufw disable|\biptables -F'
       - '(?i)\bchmod\s+(?:-R\s+)?(?:0?777|[ao]\+rwx|[ug]\+s|4755)\b|\bchmod\w*\([^\n]*\b0o?777\b|\bset(?:e|re)?uid\(0\)|(?:^|["''`;])\s*grant\s+(?:all|select|insert|update|delete|usage)\b[^\n]*\bto\s|\bdisable row level security'
+      - '(?i)\bany_?ipv[46]\(|\b(?:add_?ingress_?rule|authorize_?security_?group_?ingress|allow_?(?:default_?port_?)?from_?any\w*|grant_?public_?access|(?:attach|put)_?(?:role|user|group|bucket)_?policy|set_?iam_?policy|add_?to_?(?:role|resource)_?policy|delete_?public_?access_?block|create_?access_?key|create_?firewall\w*)(?:Async|Command)?\(|\b(?:Any|Star)Principal\(|\bPublicAccessType\.(?:Blob|Container)'
+      - '\b(?:aws (?:iam (?:attach|put|create|add)|ec2 authorize|s3api (?:put-bucket-(?:acl|policy)|delete-public))|gcloud\b[^\n]*(?:add-iam-policy-binding|firewall-rules)|az role assignment|az network nsg rule|kubectl create (?:cluster)?rolebinding|usermod -\w*G (?:sudo|wheel|docker))'
       - '\b(?:curl|wget)\s[^\n|]*\|\s*(?:sudo\s+)?(?:ba|z)?sh\b'
     reaches: [permissions, external_systems]
     fires: {upload.py: '+s3.put_object(ACL="public-read")', run.sh: +docker run --privileged app}

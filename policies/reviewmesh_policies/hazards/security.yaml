@@ -154,9 +154,10 @@ hazards:
     except_paths: ["**/*.{example,sample,dist,template}", "**/{locales,locale,i18n,lang,translations,fixtures}/**"]
     added:
       - '(?i)(?:passw(?:or)?d|passphrase|pwd|_pass|secret|token|(?:api|access|secret|private|signing|encryption|auth|master|license|hmac|jwt)[_-]?key(?:_?base)?|credentials?)["''\]]{0,2}(?:\s*:\s*&?(?:''static )?\w+|\[\]| string)?\s*(?::=|=>|[:=,]|\s)\s*(?:\[\]byte\(|[bL@])?["'']([^\s"''${}<>%()\\]*(?:[a-z][^\s"''${}<>()\\]*\d|\d[^\s"''${}<>()\\]*[a-z]|-\w+-\w+-)[^\s"''{}<>()\\]*)["'']'
-      - '(?i)^\s*(?:export |ENV |- )?[\w.-]*(?:passw(?:or)?d|secret|token|(?:api|access|secret)[_-]?key(?:_?base)?)(?:=|: )([\w+/!@#-]{4,}\d[\w+/=!@#-]*|[a-z]+(?:-\w+){2,})\s*$'
+      - '(?i)^\s*(?:export |ENV |ARG |- )?[\w./:-]*(?:passw(?:or)?d|secret|token|(?:api|access|secret)[_-]?key(?:_?base)?|_auth|_pass)(?:=|: )([\w+/!@#-]{4,}\d[\w+/=!@#-]*|[a-z]+(?:-\w+){2,})\s*$'
       - '(?i)\b[a-z][\w+]*://[\w.-]*:([^\s:@/${}<>%"'']{6,})@[\w-]+\.[\w.-]+|;\s*(?:password|pwd)=([^\s;"''${}<%]{6,})|\bBearer ([\w.=-]{24,})|\b(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{16,})'
       - '(?i)(?:authorization|bearer|basic_?auth|api[_-]?key|set_?password|credentials?|\.login|authenticate)\b[^\n]{0,60}?["''](?:\w+ )?([\w+/=.-]{7,}\d[\w+/=.-]*[a-z][\w+/=.-]{7,})["'']|["'']([a-z]{2,10}_(?:live|prod)_[a-z0-9]{16,})["'']'
+      - '(?i)<\w*(?:password|secret|token|apikey)>([^\s<${}]{8,})<|\b(?:name|key)="[\w.:]*(?:password|secret|token|api_?key)"(?: value="|>)([^\s"<${}]*\d[^\s"<${}]{4,})|--(?:password|token|api-key)[= ]["'']?([\w+/!@#-]{4,}\d[\w+/=!@#-]*)'
     unless: ['(?i)(?:[:=,]|=>)\s*["'']?(?:your[-_]|change-?me|placeholder|x{6,}|<)|://\w+:password@|["''][^\s"'']{1,7}["'']\W*$']
     reaches: [permissions, external_systems]
     fires: {Mail.java: '+String SMTP_PASSWORD = "tr0mbone-harbour";', app.yml: "+url: postgres://app:w1nter-kettle@db.internal/app"}
