@@ -97,3 +97,4 @@ class DecisionMade(Event, frozen=True, kw_only=True, tag="decision.made"):
     reason: str
     diff_hash: Sha256 | None
     policy_hash: Sha256 | None
+    seconds_spent: Count | None = None

@@ -37,7 +37,10 @@ class Setup(Command, frozen=True, kw_only=True):
 
     network: bool = True
     keeps: tuple[str, ...] = (".venv", "node_modules")
-    inputs: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = (
+        "**/*{requirements*.txt,lock,-lock.*}",
+        "**/{pyproject.toml,package.json,go.sum}",
+    )
 
 
 class ChecksRequested(Event, frozen=True, kw_only=True, tag="checks.requested"):
@@ -53,7 +56,6 @@ class ChecksRequested(Event, frozen=True, kw_only=True, tag="checks.requested"):
     diff_hash: str
     checks: dict[str, Check]
     setup: Setup | None = None
-    dependencies: tuple[str, ...] = ()
     schemas: dict[str, str] = {}
     own_working_tree: bool = False
     deadline: datetime

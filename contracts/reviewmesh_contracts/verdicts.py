@@ -86,6 +86,7 @@ class Decision(Record, frozen=True, kw_only=True):
     decision: Literal["approve", "reject", "override"]
     reason: str
     policy_hash: str | None
+    tree: str | None = None
     local: bool
     made_at: datetime
     expires_at: datetime

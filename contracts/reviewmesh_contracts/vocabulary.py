@@ -131,3 +131,12 @@ class RebuildTrigger(StrEnum):
     WORKSPACE_CHANGED = "workspace_changed"
     TOOLING_CHANGED = "tooling_changed"
     REVIEWER_REQUEST = "reviewer_request"
+
+
+class Ruling(StrEnum):
+    """The judge's verdict on a result. Only `escalated_to_human` is not final."""
+
+    ACCEPT = "accept"
+    REVISE = "revise"
+    REJECT = "reject"
+    ESCALATED = "escalated_to_human"

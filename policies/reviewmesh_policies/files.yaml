@@ -52,7 +52,7 @@ files:
       - "**/*.{rb,rake,php,rs,swift,dart,lua,ex,exs,erl,hs,ml,r,jl,pl,pm,zig,sh,bash,zsh,ps1,bat,sql,psql,ddl,cql}"
       - "**/*.{html,htm,css,scss,sass,less,erb,haml,twig,jinja,jinja2,j2,hbs,ejs,pug,cshtml,razor,jsp,tmpl,proto,graphql,gql,thrift,prisma}"
   - role: asset
-    paths: ["**/*.{png,jpg,jpeg,gif,webp,avif,ico,bmp,woff,woff2,ttf,otf,eot,mp3,mp4,ogg,wav,webm,pdf,po,pot}"]
+    paths: ["**/*.{svg,png,jpg,jpeg,gif,webp,avif,ico,bmp,woff,woff2,ttf,otf,eot,mp3,mp4,ogg,wav,webm,pdf,po,pot}"]
   - role: config
     paths:
       - "**/*.{yaml,yml,json,jsonc,toml,ini,cfg,conf,config,properties,xml,env,tf,tfvars,hcl,bicep,tpl,plist,service,rego}"

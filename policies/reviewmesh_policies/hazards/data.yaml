@@ -122,7 +122,7 @@ hazards:
       - '(?i)(?:repo|repository|dao)\.(?:deleteAll(?:InBatch)?|clear)\(\)|\bflyway\w*\.clean\(\)|\w+Table\.deleteAll\(\)|\.deleteFrom\([\w. ]*\)\s*\.execute\(\)'
       - '(?i)\b_?(?:db|context|ctx|dbContext)\.\w+\s*\.ExecuteDelete(?:Async)?\(|\.RemoveRange\(_?\w+\.\w+\)'
       - '(?i)(?:\.|->|::)(?:get|execute|create)?(?:truncate|empty)_?(?:all_?)?tables?\w*\(|\b\w*schema\w*(?:\(\))?(?:\.|->|::)(?:drop|truncate|clear)(?:all|schema)?\(|\bORMPurger\b|\bMigrator\(\)\.Drop(?:Table|Column)\('
-      - '(?i)\b(?:db|dsl|jooq|knex|\w*table|\w*model|\w*repo(?:sitory)?|queryInterface)(?:\([^()\n]*\))?(?:\.|->)truncate\(|\bclearAllTables\(|\b(?:db|store|realm)\.(?:DropAll|deleteAll)\(\)|\b(?:DestroyDB|deleteDatabase)\('
+      - '(?i)\b(?:db|dsl|jooq|knex|\w*table|\w*model|\w*repo(?:sitory)?|queryInterface)(?:\([^()\n]*\))?(?:\.|->)truncate\(\s*(?:[){]|(?-i:[A-Z_]+)\)\s*\.)|\bclearAllTables\(|\b(?:db|store|realm)\.(?:DropAll|deleteAll)\(\)|\b(?:DestroyDB|deleteDatabase)\('
       - '\bAllowGlobalUpdate:\s*true|\bdiesel::delete\(\w+(?:::table)?\)\s*\.execute|::delete_many\(\)\s*\.exec|\.Delete\(\)\.Exec\('
     reversibility: irreversible
     reaches: [data]

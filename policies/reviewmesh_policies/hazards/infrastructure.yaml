@@ -16,6 +16,7 @@ hazards:
       - "**/roles/*/{tasks,handlers,defaults,vars,templates}/**"
       - "**/{*[-_],}{deploy,release,publish,rollout,provision}{[-_]*,}.{sh,ps1,bash,yml,yaml}"
       - "**/config/deploy{.rb,/*.rb}"
+    except_paths: ["**/.github/**"]
     reaches: [external_systems]
     fires: {charts/api/templates/job.yaml: "+replicas: 0", scripts/deploy-web.sh: +kubectl apply -f .}
     quiet: {infra/main.tf: "-# teh VPC\n+# the VPC", infra/README.md: +Run it., src/charts/bar.ts: +draw()}
@@ -29,7 +30,7 @@ hazards:
     containing:
       - '^kind:\s*(?:Deployment|StatefulSet|DaemonSet|CronJob|Job|Pod|Service\w*|Ingress|\w*Role\w*|NetworkPolicy|PersistentVolume\w*|StorageClass|Namespace|Secret|ConfigMap|HorizontalPodAutoscaler|PodDisruptionBudget)\s*$'
       - '\bAWSTemplateFormatVersion\b|\bType"?:\s*["'']?AWS::|\bschema\.management\.azure\.com|^\s*(?:- )?(?:ansible\.builtin\.\w+|become):|^- hosts:|^\s+(?:securityContext|containers|imagePullPolicy):'
-      - '^\s*(?:proxy_pass|fastcgi_pass|server_name|ssl_certificate|ProxyPass|ExecStart=|<VirtualHost)\b'
+      - '^\s*(?:(?:proxy_pass|fastcgi_pass|server_name|ssl_certificate)\s+[^\s=:][^\n]*;|ProxyPass /|ExecStart=/|<VirtualHost\b)'
       - '(?:from|import|require\()\s*["'']?(?:aws-cdk-lib|aws_cdk|@pulumi/|pulumi\b|cdktf)|\bRemovalPolicy\.|\bextends (?:cdk\.)?Stack\b|^class \w+\((?:cdk\.)?Stack\)|\bawscdk\.|\bAmazon\.CDK\b'
     reaches: [external_systems]
     fires: {web.yaml: " kind: Deployment\n-replicas: 3\n+replicas: 1"}

@@ -126,6 +126,17 @@ hazards:
     fires: {run.py: "+subprocess.run(cmd, shell=True)"}
     quiet: {model.py: +model.eval()}
 
+  script-in-image:
+    kind: security
+    risk: R3
+    description: Puts a script into an image.
+    roles: any
+    paths: ["**/*.svg"]
+    added: ['(?i)<script\b|\son\w+\s*=|javascript:']
+    reaches: [users]
+    fires: {logo.svg: '+<svg onload="run()"/>'}
+    quiet: {logo.svg: '+<path d="M0 0"/>'}
+
   known-secret:
     kind: secret
     risk: R3

@@ -1,0 +1,1 @@
+"""The bus: NATS JetStream as transport and store, with one account for each principal."""

@@ -1,0 +1,102 @@
+"""The one table of who may do what. Streams, consumers, accounts and permissions are generated from it.
+
+No role can create a consumer, because that would let it read a whole stream.
+"""
+
+from dataclasses import dataclass, replace
+
+from reviewmesh_contracts import subjects as s
+
+LOG, STATE, CONTENT, TIMERS, SEALS = "LOG", "STATE", "CONTENT", "TIMERS", "SEALS"
+STREAMS = {
+    LOG: "rm.log.>",
+    STATE: "rm.state.>",
+    CONTENT: "rm.content.>",
+    TIMERS: "rm.timer.>",
+    SEALS: "rm.seal",
+}
+
+CONSUMERS = {
+    "changes": (s.CHANGE,),
+    "steps": (s.CHECKS_REPORT, s.REVIEW_REPORT, s.ATTESTATION, s.RAISE, s.DECISION),
+    "timers": (s.TIMER,),
+    "checks": (s.CHECKS_REQUEST,),
+    "reviews": (s.REVIEW_REQUEST,),
+    "results": (s.RESULT,),
+    "settlements": (s.SETTLEMENT,),
+}
+
+ME = "ME"  # Stands for the principal's own name.
+_LEDGER = "rm.state.ledger.>"
+_EVERYTHING = (STREAMS[LOG], STREAMS[CONTENT], STREAMS[SEALS])
+
+
+@dataclass(frozen=True)
+class Role:
+    writes: tuple[str, ...] = ()
+    reads: tuple[str, ...] = ()
+    consumes: tuple[str, ...] = ()
+
+
+SERVICES = {
+    "router": Role(
+        consumes=("changes", "steps", "timers"),
+        writes=(
+            *(
+                subject.of()
+                for subject in (s.CHECKS_REQUEST, s.REVIEW_REQUEST, s.PROGRESS, s.VERDICT, s.TIMER)
+            ),
+            *(s.CONTENT.of(owner) for owner in ("router", "verifier", "reviewer")),
+            s.REFUSAL.of(ME),
+            "rm.state.router.>",
+        ),
+        reads=(STREAMS[CONTENT], s.VERDICT.of(), s.PROGRESS.of(), "rm.state.router.>"),
+    ),
+    "verifier": Role(
+        consumes=("checks",),
+        writes=(s.CHECKS_REPORT.of(), s.CONTENT.of(ME), s.REFUSAL.of(ME)),
+        reads=(s.CONTENT.of(ME),),
+    ),
+    "reviewer": Role(
+        consumes=("reviews",),
+        writes=(s.REVIEW_REPORT.of(), s.REFUSAL.of(ME), _LEDGER),
+        reads=(s.CONTENT.of(ME), _LEDGER),
+    ),
+    "judge": Role(
+        consumes=("results", "settlements"),
+        writes=(s.JUDGEMENT.of(), s.REFUSAL.of(ME), _LEDGER, "rm.state.judge.>"),
+        reads=(s.JUDGEMENT.of(), _LEDGER, "rm.state.judge.>"),
+    ),
+    "auditor": Role(writes=(s.SEAL.of(),), reads=_EVERYTHING),
+}
+
+_AGENT = Role(
+    writes=tuple(subject.of(ME) for subject in (s.CHANGE, s.RESULT, s.RAISE, s.CONTENT)),
+    reads=(
+        *(subject.of(ME) for subject in (s.CHANGE, s.VERDICT, s.PROGRESS, s.JUDGEMENT)),
+        f"{s.REFUSAL.prefix}.*.{ME}.*",
+    ),
+)
+MEMBERS = {
+    "agent": _AGENT,
+    "ci": replace(_AGENT, writes=(*_AGENT.writes, s.ATTESTATION.of(ME))),
+    "approver": Role(writes=(*_AGENT.writes, s.DECISION.of(ME), s.SETTLEMENT.of(ME)), reads=_EVERYTHING),
+    "auditor": Role(writes=(s.RAISE.of(ME),), reads=_EVERYTHING),
+    "viewer": Role(reads=_EVERYTHING),
+}
+
+
+def role_of(name: str, role: str) -> Role:
+    """A principal's rights, with its name filled in."""
+    rights = SERVICES[name] if role == "service" else MEMBERS[role]
+
+    def mine(subjects: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(
+            ".".join(name if token == ME else token for token in subject.split(".")) for subject in subjects
+        )
+
+    return replace(rights, writes=mine(rights.writes), reads=mine(rights.reads))
+
+
+def stream_of(subject: str) -> str:
+    return next(name for name, holds in STREAMS.items() if subject.startswith(holds.removesuffix(">")))

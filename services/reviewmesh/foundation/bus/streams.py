@@ -1,0 +1,56 @@
+"""Creates the streams and consumers of the roles table. Running it again changes nothing."""
+
+from typing import Any
+
+import msgspec
+
+from reviewmesh.foundation.bus import roles
+from reviewmesh.foundation.bus.connection import Bus
+from reviewmesh.foundation.errors import Unreachable
+from reviewmesh_contracts.subjects import live
+
+ACK_WAIT_SECONDS = 15
+_KEPT = {"deny_delete": True, "deny_purge": True}
+_SETTINGS: dict[str, dict[str, Any]] = {
+    roles.LOG: {**_KEPT, "republish": {"src": "rm.log.>", "dest": live("rm.log.>"), "headers_only": True}},
+    roles.SEALS: _KEPT,
+    roles.STATE: {"max_msgs_per_subject": 1},
+    # A chunk, once written, cannot be replaced.
+    roles.CONTENT: {"max_msgs_per_subject": 1, "discard": "new", "discard_new_per_subject": True},
+    roles.TIMERS: {"retention": "workqueue"},
+}
+
+
+async def provision(operator: Bus, replicas: int = 1) -> None:
+    for name, subject in roles.STREAMS.items():
+        # Agents share the space of message ids, so none is used, and the window in which one counts is tiny.
+        stream = {
+            "name": name,
+            "subjects": [subject],
+            "allow_direct": True,
+            "num_replicas": replicas,
+            "duplicate_window": 10**8,
+        }
+        if await _call(operator, f"STREAM.CREATE.{name}", stream | _SETTINGS[name], tolerated=10058):
+            await _call(operator, f"STREAM.UPDATE.{name}", stream | _SETTINGS[name])
+    for name, subjects in roles.CONSUMERS.items():
+        held_in = roles.stream_of(subjects[0].of())
+        consumer = {
+            "durable_name": name,
+            "filter_subjects": [subject.of() for subject in subjects],
+            "ack_policy": "explicit",
+            "ack_wait": ACK_WAIT_SECONDS * 10**9,
+            "max_ack_pending": -1,  # A timer that is not due holds a slot.
+        }
+        await _call(
+            operator, f"CONSUMER.CREATE.{held_in}.{name}", {"stream_name": held_in, "config": consumer}
+        )
+
+
+async def _call(operator: Bus, action: str, body: dict[str, Any], tolerated: int | None = None) -> bool:
+    """Whether the tolerated error came back."""
+    reply = await operator.request(f"$JS.API.{action}", msgspec.json.encode(body))
+    error = msgspec.json.decode(reply.data).get("error")
+    if error and error.get("err_code") != tolerated:
+        raise Unreachable(f"the broker refused {action}: {error.get('description')}")
+    return bool(error)

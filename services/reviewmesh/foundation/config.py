@@ -1,0 +1,96 @@
+"""The operator's settings, from `config.yaml` in the mesh's home. No change can alter them."""
+
+import ipaddress
+import os
+from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta
+
+from reviewmesh.foundation.documents import Document, Strict
+from reviewmesh.foundation.home import Home
+from reviewmesh.foundation.text import digest
+from reviewmesh_contracts.checks import Positive
+
+Dollars = Annotated[float, Meta(ge=0, le=10**9)]
+
+
+class Repository(Strict, frozen=True, kw_only=True):
+    """`path` is a checkout or a mirror that the operator keeps fresh. The mesh only reads it."""
+
+    path: str
+    trusted_branch: str | None = None
+    policy: str | None = None
+    virtual_env: str | None = None
+
+
+class Endpoint(Strict, frozen=True, kw_only=True):
+    base_url: str
+    api_key_variable: str
+
+
+class Price(Strict, frozen=True, kw_only=True):
+    """Dollars per million tokens."""
+
+    input: Dollars
+    output: Dollars
+
+
+class Config(Strict, frozen=True, kw_only=True):
+    listen: str = "127.0.0.1:-1"
+    nats_server: str | None = None
+    replicas: Annotated[int, Meta(ge=1, le=5)] = 1
+    repositories: dict[str, Repository] = {}
+    policy: str | None = None
+    rubric: str | None = None
+    endpoints: dict[str, Endpoint] = {}
+    prices: dict[str, Price] = {}
+    usd_per_day: Dollars = 50.0
+    submissions_per_agent_per_day: Positive = 5000
+    allow_unsandboxed: bool = False
+    allowed_source_networks: tuple[str, ...] = ()
+    checks_at_once: Positive = 2
+    model_calls_at_once: Positive = 16
+
+
+@dataclass(frozen=True)
+class Access:
+    base_url: str
+    api_key: str
+
+
+def load_config(home: Home) -> Config:
+    path = home.root / "config.yaml"
+    if not path.is_file():
+        return Config()
+    document = Document(path.read_bytes(), str(path))
+    fields = {key: value for key, value in document.fields.items() if value is not None}
+    for section, kind in (("repositories", Repository), ("endpoints", Endpoint), ("prices", Price)):
+        for name, value in fields[section].items() if isinstance(fields.get(section), dict) else ():
+            document.convert(value, kind, (section, name))
+    config = document.convert(fields, Config)
+    for index, network in enumerate(config.allowed_source_networks):
+        try:
+            ipaddress.ip_network(network)
+        except ValueError as error:
+            raise document.mistake(("allowed_source_networks", index), str(error)) from None
+    return config
+
+
+def endpoints(config: Config) -> dict[str, Endpoint]:
+    base_url = os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+    return {"anthropic": Endpoint(base_url=base_url, api_key_variable="ANTHROPIC_API_KEY")} | config.endpoints
+
+
+def model_access(config: Config) -> dict[str, Access]:
+    """The endpoints for which this process holds a key."""
+    keys = {
+        name: (e.base_url, os.environ.get(e.api_key_variable, "").strip())
+        for name, e in endpoints(config).items()
+    }
+    return {name: Access(url, key) for name, (url, key) in keys.items() if key}
+
+
+def model_fingerprint(config: Config) -> str:
+    """Differs between two processes whose model settings differ, and gives away no key."""
+    return digest(sorted((name, a.base_url, a.api_key) for name, a in model_access(config).items()))[:12]

@@ -1,0 +1,1 @@
+"""Calls to models, for the reviewer and the judge alone."""

@@ -1,0 +1,107 @@
+"""Hard budgets. The worst case is reserved before a call; a reservation never settled counts as spent."""
+
+import asyncio
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+from reviewmesh.foundation.bus.connection import Bus
+from reviewmesh.foundation.config import Config, Price
+from reviewmesh_contracts.base import Record
+
+_PRICES = {
+    "claude-sonnet-4-6": Price(input=3, output=15),
+    "claude-sonnet-5-6": Price(input=2, output=10),
+    "claude-haiku-4-5": Price(input=1, output=5),
+    "claude-opus-5-6": Price(input=4, output=20),
+}
+CACHE_WRITE, CACHE_READ = 1.25, 0.1
+
+
+class Spend(Record, frozen=True, kw_only=True):
+    tokens: int = 0
+    microdollars: int = 0
+
+    def plus(self, other: "Spend", times: int = 1) -> "Spend":
+        return Spend(
+            tokens=self.tokens + times * other.tokens,
+            microdollars=self.microdollars + times * other.microdollars,
+        )
+
+
+@dataclass(frozen=True)
+class Budget:
+    name: str
+    about: str
+    usd: float
+    tokens: float = math.inf
+
+    @property
+    def subject(self) -> str:
+        return f"rm.state.ledger.{self.name}"
+
+
+class OverBudget(Exception):
+    pass
+
+
+def priced(model: str, config: Config, fresh: int, output: int, written: int = 0, read: int = 0) -> Spend:
+    """A model with no known price is charged at the highest, so that budgets still hold."""
+    prices = _PRICES | config.prices
+    price = prices.get(model) or max(prices.values(), key=lambda each: each.output)
+    cost = price.input * (fresh + CACHE_WRITE * written + CACHE_READ * read) + price.output * output
+    return Spend(tokens=fresh + output + written + read, microdollars=math.ceil(cost))
+
+
+class Ledger:
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self._open: Counter[str] = Counter()
+        self._settlements = 0
+        self._settled = asyncio.Condition()
+
+    async def spent(self, budget: Budget) -> Spend:
+        return await self._bus.read(budget.subject, Spend) or Spend()
+
+    async def reserve(self, budgets: tuple[Budget, ...], worst: Spend) -> None:
+        for index, budget in enumerate(budgets):
+            try:
+                await self._reserve(budget, worst)
+            except (OverBudget, asyncio.CancelledError):
+                await self.settle(budgets[:index], worst, Spend())
+                raise
+
+    async def _reserve(self, budget: Budget, worst: Spend) -> None:
+        def add(spent: Spend) -> Spend:
+            total = spent.plus(worst)
+            if total.tokens > budget.tokens:
+                raise OverBudget(f"the call could pass {budget.about} of {budget.tokens:,.0f} tokens")
+            if total.microdollars > budget.usd * 1e6:
+                raise OverBudget(f"the call could pass {budget.about} of ${budget.usd:.2f}")
+            return total
+
+        while True:
+            seen = self._settlements
+            try:
+                await self._bus.update(budget.subject, Spend(), add)
+                self._open[budget.name] += 1
+                return
+            except OverBudget:
+                # Calls in flight hold their worst case, and will give most of it back.
+                async with self._settled:
+                    if seen == self._settlements:
+                        if not self._open[budget.name]:
+                            raise
+                        await self._settled.wait()
+
+    async def settle(self, budgets: tuple[Budget, ...], worst: Spend, actual: Spend) -> None:
+        try:
+            for budget in budgets:
+                await self._bus.update(
+                    budget.subject, Spend(), lambda spent: spent.plus(actual).plus(worst, -1)
+                )
+        finally:
+            self._open -= Counter(budget.name for budget in budgets)
+            async with self._settled:
+                self._settlements += 1
+                self._settled.notify_all()

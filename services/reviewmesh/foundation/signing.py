@@ -1,0 +1,33 @@
+"""Ed25519 signatures on events. They are checked against a pinned key, never one that came with them."""
+
+from typing import TypeVar
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from msgspec.structs import replace
+
+from reviewmesh_contracts.audit import BatchSealed
+from reviewmesh_contracts.codec import encode, signed_bytes
+from reviewmesh_contracts.results import Judgement
+from reviewmesh_contracts.verdicts import Verdict
+
+Signed = TypeVar("Signed", Verdict, Judgement, BatchSealed)
+
+
+def public_key(private: str) -> str:
+    return Ed25519PrivateKey.from_private_bytes(bytes.fromhex(private)).public_key().public_bytes_raw().hex()
+
+
+def sign(event: Signed, private: str) -> Signed:
+    key = Ed25519PrivateKey.from_private_bytes(bytes.fromhex(private))
+    return replace(event, signature=key.sign(signed_bytes(encode(event))).hex())
+
+
+def is_signed(data: bytes, signature: str, public: str) -> bool:
+    try:
+        Ed25519PublicKey.from_public_bytes(bytes.fromhex(public)).verify(
+            bytes.fromhex(signature), signed_bytes(data)
+        )
+    except (InvalidSignature, ValueError):
+        return False
+    return True
