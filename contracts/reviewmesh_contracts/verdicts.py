@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from reviewmesh_contracts.base import Event, Record
+from reviewmesh_contracts.base import Event, Record, Stored
 from reviewmesh_contracts.checks import CheckResult
 from reviewmesh_contracts.reviews import Citation
 from reviewmesh_contracts.routes import EvidenceItem, Finding, MissingEvidence, PolicyRef, Rebuild, Route
@@ -26,6 +26,12 @@ class TimerSet(Event, frozen=True, kw_only=True, tag="timer.set"):
     due_at: datetime
 
 
+class Receipt(Event, frozen=True, kw_only=True, tag="receipt.issued"):
+    """A decision, raise, settlement or attestation took effect. `review_id` may be a newly linked case."""
+
+    review_id: str | None
+
+
 class Scope(Record, frozen=True, kw_only=True):
     files: tuple[str, ...] = ()
     services: tuple[str, ...] = ()
@@ -35,6 +41,7 @@ class Evidence(Record, frozen=True, kw_only=True):
     """`test_runs` holds the repository's checks and `built_in` the mesh's own."""
 
     spec: str | None = None
+    diff: Stored | None = None
     diff_hash: str | None = None
     base_commit: str | None = None
     tree: str | None = None
@@ -80,13 +87,17 @@ class Conditions(Record, frozen=True, kw_only=True):
 
 
 class Decision(Record, frozen=True, kw_only=True):
-    """A person's decision. A `local` one was made by the owner of a private mesh."""
+    """A person's decision on the case `review_id`. A `local` one was made by the owner of a private mesh.
 
+    `covers` names the obstacles that they were shown. It lifts no other, in this case or a later one.
+    """
+
+    review_id: str
     by: str
     decision: Literal["approve", "reject", "override"]
     reason: str
     policy_hash: str | None
-    tree: str | None = None
+    covers: tuple[str, ...] = ()
     local: bool
     made_at: datetime
     expires_at: datetime

@@ -8,7 +8,7 @@ class Scale(StrEnum):
 
     @property
     def rank(self) -> int:
-        return self._member_names_.index(self.name)
+        return list(type(self)).index(self)
 
     def __lt__(self, other: str) -> bool:
         return self.rank < type(self)(other).rank
@@ -140,3 +140,13 @@ class Ruling(StrEnum):
     REVISE = "revise"
     REJECT = "reject"
     ESCALATED = "escalated_to_human"
+
+
+MODE_MEANINGS = {
+    Mode.M0: "no review",
+    Mode.M1: "checks",
+    Mode.M2: "checks and a reviewer",
+    Mode.M3: "checks and a reviewer per dimension",
+    Mode.M4: "checks, reviewers and people",
+    Mode.M5: "stop",
+}

@@ -1,3 +1,5 @@
+import sys
+
 from reviewmesh.cli import main
 
-main()
+sys.exit(main())

@@ -1,1 +1,1 @@
-"""The ways to reach a mesh: attach to one or start one, then submit and wait."""
+"""The way in for programs: find the mesh, submit work and wait for its outcome."""

@@ -21,8 +21,8 @@ def narrow(data: bytes) -> bytes:
     """The same bytes with no BOM, and as UTF-8 if they were saved as UTF-16 or UTF-32."""
     encoding = next((name for bom, name in _WIDE_BOMS if data.startswith(bom)), None)
     if encoding is None and len(data) >= 4:
-        zeros = tuple(byte == 0 for byte in data[:4])
-        encoding = {(False, True) * 2: "utf-16-le", (True, False) * 2: "utf-16-be"}.get(zeros)
+        zeros = "".join("x" if byte else "0" for byte in data[:4])
+        encoding = {"x0x0": "utf-16-le", "0x0x": "utf-16-be"}.get(zeros)
     if encoding is None:
         return data.removeprefix(codecs.BOM_UTF8)
     try:
@@ -66,6 +66,12 @@ def listed(names: Iterable[str], limit: int = 5) -> str:
     names = list(names)
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + rest
+
+
+def reason_given(text: str) -> str:
+    if not re.search(r"\w", text) or len(text) > 2000:
+        raise BadInput("give a reason, in at most 2,000 characters")
+    return text.strip()
 
 
 def digest(*parts: object) -> str:

@@ -1,5 +1,6 @@
 """From a reading to a route. A claim is weighed beside the facts and can only make the route stricter."""
 
+import re
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -23,6 +24,7 @@ _SUPPLY = {
 }
 # An author's word does not count for these.
 NEEDS_PROOF = frozenset({Kind.TESTS, Kind.STATIC_ANALYSIS, Kind.SECURITY_SCAN, Kind.CANARY, Kind.APPROVAL})
+TRAILER = re.compile(r"(?im)^(rollback-plan|change-ticket):[ \t]*(\S.*(?:\n[ \t]+\S.*)*)")
 
 
 @dataclass(frozen=True)
@@ -82,10 +84,8 @@ def _route(
         reading.has_down_migration and reading.reversibility < Reversibility.NONE
     ):
         supplied.add(Kind.ROLLBACK_PLAN)
-    facts = _facts(reading, policy, given) | {
-        "evidence.supplied": sorted(map(str, supplied)),
-        "context.degraded": degraded,
-    }
+    facts = _facts(reading, policy, given)
+    facts |= {"evidence.supplied": sorted(map(str, supplied)), "context.degraded": degraded}
     at_hand = supplied | given.obtainable | ({Kind.TESTS} if policy.waive_tests else set())
     missing = {
         kind: MissingEvidence(kind=kind, why=fired.description, supply=how_to_supply(kind))
@@ -120,6 +120,19 @@ def _route(
         requires=_requirements(reading, policy, rules, mode),
         missing_evidence=tuple(lacking),
         remarks=_remarks(reading, policy, rules, mode),
+    )
+
+
+def trailers(message: str) -> list[tuple[Kind, str]]:
+    """The evidence that a commit message carries."""
+    return [(Kind(name.lower().replace("-", "_")), text) for name, text in TRAILER.findall(message)]
+
+
+def still_to_supply(found: Route) -> tuple[MissingEvidence, ...]:
+    """What only the author can supply, for a route that supposed it would come."""
+    wanted = (kind for kind in found.requires.evidence if kind not in NEEDS_PROOF)
+    return tuple(
+        MissingEvidence(kind=k, why="The policy requires it.", supply=how_to_supply(k)) for k in wanted
     )
 
 

@@ -8,6 +8,7 @@ import re
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -37,7 +38,7 @@ class Message:
     subject: str
     position: int
     data: bytes
-    stored_at: str
+    stored_at: datetime
     revision: int = 0
 
 
@@ -192,6 +193,5 @@ def _message(reply: Msg) -> Message | None:
         raise Unreachable(f"the mesh could not be read: {headers.get('Description', 'no cause was given')}")
     revision = headers.get(_REVISION, "")
     number = int(revision) if re.fullmatch(r"[0-9]{1,18}", revision) else 0
-    return Message(
-        headers["Nats-Subject"], int(headers["Nats-Sequence"]), reply.data, headers["Nats-Time-Stamp"], number
-    )
+    stored_at = datetime.fromisoformat(headers["Nats-Time-Stamp"])
+    return Message(headers["Nats-Subject"], int(headers["Nats-Sequence"]), reply.data, stored_at, number)

@@ -44,13 +44,13 @@ SERVICES = {
         writes=(
             *(
                 subject.of()
-                for subject in (s.CHECKS_REQUEST, s.REVIEW_REQUEST, s.PROGRESS, s.VERDICT, s.TIMER)
+                for subject in (s.CHECKS_REQUEST, s.REVIEW_REQUEST, s.PROGRESS, s.VERDICT, s.RECEIPT, s.TIMER)
             ),
             *(s.CONTENT.of(owner) for owner in ("router", "verifier", "reviewer")),
             s.REFUSAL.of(ME),
             "rm.state.router.>",
         ),
-        reads=(STREAMS[CONTENT], s.VERDICT.of(), s.PROGRESS.of(), "rm.state.router.>"),
+        reads=(STREAMS[CONTENT], s.CHANGE.of(), s.VERDICT.of(), s.PROGRESS.of(), "rm.state.router.>"),
     ),
     "verifier": Role(
         consumes=("checks",),
@@ -64,7 +64,7 @@ SERVICES = {
     ),
     "judge": Role(
         consumes=("results", "settlements"),
-        writes=(s.JUDGEMENT.of(), s.REFUSAL.of(ME), _LEDGER, "rm.state.judge.>"),
+        writes=(s.JUDGEMENT.of(), s.RECEIPT.of(), s.REFUSAL.of(ME), _LEDGER, "rm.state.judge.>"),
         reads=(s.JUDGEMENT.of(), _LEDGER, "rm.state.judge.>"),
     ),
     "auditor": Role(writes=(s.SEAL.of(),), reads=_EVERYTHING),
@@ -73,7 +73,7 @@ SERVICES = {
 _AGENT = Role(
     writes=tuple(subject.of(ME) for subject in (s.CHANGE, s.RESULT, s.RAISE, s.CONTENT)),
     reads=(
-        *(subject.of(ME) for subject in (s.CHANGE, s.VERDICT, s.PROGRESS, s.JUDGEMENT)),
+        *(subject.of(ME) for subject in (s.CHANGE, s.VERDICT, s.PROGRESS, s.JUDGEMENT, s.RECEIPT)),
         f"{s.REFUSAL.prefix}.*.{ME}.*",
     ),
 )

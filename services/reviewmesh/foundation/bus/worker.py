@@ -5,6 +5,7 @@ import contextlib
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from datetime import UTC
 
 import nats.errors
 from nats.aio.msg import Msg
@@ -72,7 +73,9 @@ class Worker:
 
     async def _take(self, delivery: Msg) -> None:
         facts = delivery.metadata
-        message = Message(delivery.subject, facts.sequence.stream, delivery.data, facts.timestamp.isoformat())
+        message = Message(
+            delivery.subject, facts.sequence.stream, delivery.data, facts.timestamp.astimezone(UTC)
+        )
         alive = asyncio.create_task(_keep_alive(delivery))
         delay: float | None = 0
         try:
@@ -116,6 +119,12 @@ class Worker:
         await self.bus.append(
             REFUSAL.of(self.bus.credentials.name, sender, str(message.position)), encode(refusal)
         )
+
+
+async def run_together(*workers: Worker) -> None:
+    async with asyncio.TaskGroup() as tasks:
+        for worker in workers:
+            tasks.create_task(worker.run())
 
 
 async def _keep_alive(delivery: Msg) -> None:

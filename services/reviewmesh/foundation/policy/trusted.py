@@ -16,7 +16,10 @@ from reviewmesh.foundation.policy.loader import REPOSITORY_POLICY
 from reviewmesh.foundation.policy.model import Check, Policy
 from reviewmesh_contracts.routes import PolicyRef
 
-_PYTEST = "python -m pytest -q --continue-on-collection-errors -o junit_family=xunit1 --junitxml=.reviewmesh-junit.xml"
+_PYTEST = (
+    "python3 -m pytest -q --maxfail=0 --continue-on-collection-errors"
+    " -o junit_family=xunit1 --junitxml=.reviewmesh-junit.xml"
+)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,106 @@
+"""`init`, `policy check` and `policy test`."""
+
+from pathlib import Path
+
+import msgspec
+import yaml
+from cyclopts import App
+
+from reviewmesh.cli.terminal import Json, emit, say
+from reviewmesh.client.checkout import Checkout
+from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.policy import loader
+from reviewmesh.foundation.policy.loader import REPOSITORY_POLICY
+from reviewmesh.foundation.policy.model import Check, Policy
+from reviewmesh.foundation.policy.trusted import detect_checks
+from reviewmesh.foundation.text import counted, listed
+from reviewmesh.router.examples import run_examples
+
+app = App(help="Validate a policy, or run its examples.")
+
+_OPENING = """\
+# How reviewmesh reviews this repository. Only the copy on the trusted branch counts.
+extends: default
+version: "1"
+
+"""
+_NO_CHECKS = """\
+# No test command was detected. Declare one, or say why there is none:
+# checks:
+#   tests: {run: make test}
+# waive_tests: This repository holds only data files.
+"""
+_CLOSING = """
+# Checks run with no network. If .venv or node_modules is not at hand, install dependencies here:
+# setup: {run: npm ci}
+"""
+
+
+def init(*, repo: Path = Path(), json: Json = False) -> None:
+    """Write a starting policy with the checks that the repository seems to have.
+
+    Args:
+        repo: The repository.
+    """
+    checkout = Checkout.at(repo)
+    path = checkout.root / REPOSITORY_POLICY
+    checks = detect_checks(checkout.git, checkout.git.entries(checkout.commit("HEAD")))
+    usual = msgspec.to_builtins(Check(run="-"))
+    declared = {
+        name: {key: value for key, value in msgspec.to_builtins(check).items() if value != usual[key]}
+        for name, check in checks.items()
+    }
+    body = yaml.safe_dump({"checks": declared}, sort_keys=False, width=200) if checks else _NO_CHECKS
+    try:
+        path.parent.mkdir(exist_ok=True)
+        with path.open("x") as file:
+            file.write(_OPENING + body + _CLOSING)
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {error.strerror}") from None
+    branch = (checkout.git.trusted_branch() or ("main", ""))[0]
+    if json:
+        return emit({"path": str(path), "checks": list(checks), "trusted_branch": branch})
+    say(
+        f"Wrote {REPOSITORY_POLICY}, with {f'the checks {listed(checks)}' if checks else 'no check: declare one'}."
+    )
+    say(f"It takes effect once it is on {branch}. Commit it, then merge or push it there:")
+    return say(f'git add {REPOSITORY_POLICY} && git commit -m "Add a review policy"', indent=2)
+
+
+@app.command
+def check(file: str | None = None, /, *, json: Json = False) -> None:
+    """Validate a policy. A mistake is reported at its line, with exit code 2.
+
+    Args:
+        file: A policy file, `default` or `reference`. By default, the working copy's policy.
+    """
+    policy = _named(file)
+    if json:
+        return emit({"name": policy.name, "version": policy.version, "hash": policy.hash()})
+    sizes = {"hazard rule": policy.hazards, "routing rule": policy.rules, "check": policy.checks}
+    return say(
+        f"{policy.name} v{policy.version} is valid: {listed(counted(len(v), k) for k, v in sizes.items())}."
+    )
+
+
+@app.command
+def test(file: str | None = None, /, *, json: Json = False) -> int:
+    """Run the examples that a policy's rules carry. The exit code is 1 if any fails.
+
+    Args:
+        file: A policy file, `default` or `reference`. By default, the working copy's policy.
+    """
+    trials = list(run_examples(_named(file)))
+    failed = [trial for trial in trials if trial.failure]
+    if json:
+        emit({"examples": len(trials), "failures": failed})
+    else:
+        for trial in failed:
+            say(("✗ ", "red"), f"{trial.rule}, on {trial.example}: {trial.failure}")
+        say(f"{len(trials) - len(failed)} of {counted(len(trials), 'example')} passed.")
+    return int(bool(failed))
+
+
+def _named(file: str | None) -> Policy:
+    own = (Checkout.at(Path()).root if Checkout.holds(Path()) else Path()) / REPOSITORY_POLICY
+    return loader.named(file or (str(own) if own.exists() else "default"))

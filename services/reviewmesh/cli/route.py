@@ -1,0 +1,77 @@
+"""`route`: the production classifier and routing rules, with no broker or model."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from cyclopts import Parameter
+
+from reviewmesh.cli import terminal
+from reviewmesh.cli.terminal import Json
+from reviewmesh.foundation import limits
+from reviewmesh.foundation.diffs.reader import read_diff
+from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.policy import loader
+from reviewmesh.foundation.policy.model import Policy
+from reviewmesh.foundation.text import as_text
+from reviewmesh.router import routing
+from reviewmesh.router.classify.reading import read
+from reviewmesh_contracts.routes import Route
+from reviewmesh_contracts.vocabulary import MODE_MEANINGS, Mode
+
+
+def route(
+    *patches: Annotated[Path, Parameter(allow_leading_hyphen=True)],
+    policy: str | None = None,
+    repo: Path | None = None,
+    json: Json = False,
+) -> int:
+    """Classify patches, supposing that the evidence which can be obtained arrives.
+
+    Args:
+        patches: Diffs, mailboxes or the output of `git show`. `-` is standard input.
+        policy: `default`, `reference` or a policy file. By default, the trusted policy of the repository.
+        repo: The repository whose trusted policy applies. By default, the one that holds the current folder.
+    """
+    if unknown := [patch for patch in patches if str(patch).startswith("--")]:
+        raise BadInput(f"there is no option {unknown[0]}; see --help")
+    if not patches:
+        raise BadInput("name at least one patch, or - for standard input")
+    chosen = loader.named(policy) if policy else _trusted(repo)
+    code = 0
+    for patch in patches:
+        source = as_text(os.fsencode(patch))
+        try:
+            diff = read_diff(terminal.read_file(patch, limits.DIFF_BYTES, "diff"))
+        except BadInput as error:
+            terminal.tell(
+                f"reviewmesh: {error}" if source in str(error) else f"reviewmesh: {source}: {error}"
+            )
+            code = error.exit_code
+            continue
+        supplied = frozenset(kind for message in diff.messages for kind, _ in routing.trailers(message))
+        found = routing.route(read(diff, chosen), chosen, routing.Circumstances(supplied=supplied))
+        terminal.emit({"source": source, **msgspec.to_builtins(found)}) if json else _print(source, found)
+    return code
+
+
+def _trusted(repo: Path | None) -> Policy:
+    from reviewmesh.client.checkout import Checkout
+    from reviewmesh.foundation.config import load_config
+    from reviewmesh.foundation.home import Home
+
+    config = load_config(Home.current())
+    if repo or Checkout.holds(Path()):
+        return Checkout.at(repo or Path()).trusted(config).policy
+    return loader.named(config.policy or "default")
+
+
+def _print(source: str, found: Route) -> None:
+    from reviewmesh.cli.verdicts import print_missing, print_route
+
+    terminal.say((source, "bold"), f"  risk {found.risk} · mode {found.mode} ({MODE_MEANINGS[found.mode]})")
+    print_route(found, full=True)
+    if found.mode == Mode.M5:
+        print_missing(found.missing_evidence or routing.still_to_supply(found))
+    print()

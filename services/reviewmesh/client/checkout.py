@@ -1,0 +1,95 @@
+"""The change that a checkout holds. Its working tree, index, objects and refs are only read."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from reviewmesh.foundation.config import Config, Repository
+from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.git import Git, GitError, scratch_of
+from reviewmesh.foundation.home import Home
+from reviewmesh.foundation.policy.loader import REPOSITORY_POLICY
+from reviewmesh.foundation.policy.trusted import Governing, governing
+from reviewmesh.foundation.repositories import local_name
+from reviewmesh.foundation.text import as_text, shorten
+
+_MOST_MESSAGES = 200
+
+
+@dataclass(frozen=True)
+class Checkout:
+    root: Path
+    git: Git
+    bare: bool
+
+    @staticmethod
+    def holds(folder: Path) -> bool:
+        """Whether the folder is in a working tree."""
+        return any((each / ".git").exists() for each in (folder.resolve(), *folder.resolve().parents))
+
+    @classmethod
+    def at(cls, folder: Path) -> "Checkout":
+        if not folder.is_dir():
+            raise BadInput(f"{folder} is not a folder")
+        try:
+            bare = Git(folder).text("rev-parse", "--is-bare-repository") == "true"
+            root = Path(Git(folder).text("rev-parse", "--absolute-git-dir" if bare else "--show-toplevel"))
+        except GitError as error:
+            cause = "" if "not a git repository" in str(error) else f" ({error})"
+            raise BadInput(
+                f"{folder.resolve()} is not in a git repository{cause}; pass --repo DIR or --patch FILE"
+            ) from None
+        return cls(root.resolve(), Git(root), bare)
+
+    def trusted(self, config: Config) -> Governing:
+        own = config.repositories.get(local_name(self.root, config), Repository(path=str(self.root)))
+        return governing(own, self.git, config)
+
+    def commit(self, revision: str) -> str:
+        if commit := self.git.commit(revision):
+            return commit
+        if not self.git.commit("HEAD"):
+            raise BadInput(f"{self.root} has no commit yet; make one to review against")
+        shallow = self.git.text("rev-parse", "--is-shallow-repository") == "true"
+        advice = "; the clone is shallow, so try `git fetch --unshallow`" if shallow else ""
+        raise BadInput(f"{shorten(revision, 80)!r} is not a commit in {self.root}{advice}")
+
+    def base(self, revision: str | None, trusted: Governing) -> str:
+        """The merge base with the revision, or else with the trusted branch."""
+        head = self.commit("HEAD")
+        other = self.commit(revision) if revision is not None else trusted.commit
+        if other is None:
+            raise BadInput(
+                "there is no trusted branch (origin's default, main or master); "
+                "name one with `git config reviewmesh.trustedBranch NAME`, or pass --base REV"
+            )
+        if shared := self.git.attempt("merge-base", other, head):
+            return shared
+        raise BadInput(
+            f"HEAD shares no history with {revision or trusted.branch}; fetch more, or pass --base REV"
+        )
+
+    def diff(self, base: str, home: Home) -> bytes:
+        """From the base to the working tree, untracked files included."""
+        if home.root.is_relative_to(self.root):
+            raise BadInput(
+                f"REVIEWMESH_HOME is inside {self.root}; keep the mesh's state outside the repository"
+            )
+        with scratch_of(self.git, home.folder("scratch")) as scratch:
+            tree = self.git.text("rev-parse", "HEAD^{tree}") if self.bare else scratch.snapshot(self.git)
+            return scratch.diff(base, tree)
+
+    def messages(self, base: str) -> tuple[str, ...]:
+        log = self.git.run(
+            "log", "-z", "--format=%B", f"--max-count={_MOST_MESSAGES}", "--reverse", f"{base}..HEAD"
+        )
+        return tuple(text for message in log.split(b"\0") if (text := as_text(message).strip()))
+
+    def branch(self) -> str | None:
+        return self.git.attempt("symbolic-ref", "--quiet", "--short", "HEAD")
+
+    def policy_differs(self, trusted: Governing) -> bool:
+        own = self.root / REPOSITORY_POLICY
+        held = self.git.attempt("rev-parse", "--verify", "--quiet", f"{trusted.commit}:{REPOSITORY_POLICY}")
+        return not self.bare and held != (
+            self.git.attempt("hash-object", "--", str(own)) if own.is_file() else None
+        )

@@ -1,0 +1,167 @@
+"""One principal's dealings with a mesh. A verdict or judgement is returned only if its signature holds."""
+
+import asyncio
+import contextlib
+import os
+import secrets
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from typing import TypeVar
+
+from reviewmesh.foundation import signing
+from reviewmesh.foundation.bus import content, principals, roles
+from reviewmesh.foundation.bus.connection import Bus, Message, connected
+from reviewmesh.foundation.config import load_config
+from reviewmesh.foundation.errors import BadInput, Unreachable
+from reviewmesh.foundation.home import Home
+from reviewmesh.hosting.broker import Running
+from reviewmesh.hosting.embedded import attached
+from reviewmesh_contracts import subjects
+from reviewmesh_contracts.audit import MessageRefused
+from reviewmesh_contracts.base import Event, Stored
+from reviewmesh_contracts.changes import ChangeSubmitted
+from reviewmesh_contracts.codec import decode, encode
+from reviewmesh_contracts.results import Judgement, ResultSubmitted
+from reviewmesh_contracts.subjects import Subject
+from reviewmesh_contracts.verdicts import CaseProgressed, Receipt, Verdict
+from reviewmesh_contracts.vocabulary import Outcome, Ruling
+
+Signed = TypeVar("Signed", Verdict, Judgement)
+_ANSWER_SECONDS = 60
+
+
+class Mesh:
+    """`local` is set when the mesh runs over this user's own home."""
+
+    def __init__(self, bus: Bus, url: str, local: Running | None = None) -> None:
+        self.bus, self.url, self.local = bus, url, local
+        self.name = bus.credentials.name
+
+    async def store(self, data: bytes) -> Stored:
+        self._require(subjects.CONTENT)
+        return await content.put(self.bus, self.name, data)
+
+    async def submit(self, event: ChangeSubmitted | ResultSubmitted, submission_id: str | None = None) -> str:
+        """Returns the review id once the submission is on disk. One submission id is only ever stored once."""
+        subject = subjects.CHANGE if isinstance(event, ChangeSubmitted) else subjects.RESULT
+        submission_id = submission_id or secrets.token_hex(12)
+        await self.send(subject, event, submission_id)
+        return subjects.review_id(self.name, submission_id)
+
+    async def send(self, subject: Subject, event: Event, message_id: str | None = None) -> int | None:
+        self._require(subject)
+        return await self.bus.append(
+            subject.of(self.name, message_id or secrets.token_hex(12)), encode(event)
+        )
+
+    async def ask(self, subject: Subject, event: Event, service: str) -> str | None:
+        """Sends a request and waits until it has taken effect. Returns the case that holds the outcome."""
+        message_id = secrets.token_hex(12)
+        position = await self.send(subject, event, message_id)
+        places = (
+            subjects.RECEIPT.of(self.name, message_id),
+            subjects.REFUSAL.of(service, self.name, str(position)),
+        )
+        async with self.patience(_ANSWER_SECONDS, f"the {service}"), self.bus.watching(*places) as news:
+            while not (receipt := await self.bus.last(places[0])):
+                if refusal := await self.bus.last(places[1]):
+                    raise BadInput(decode(refusal.data, MessageRefused).reason)
+                await news()
+        return decode(receipt.data, Receipt).review_id
+
+    async def verdict(self, review_id: str, agent: str | None = None) -> Verdict | None:
+        message = await self.bus.last(subjects.VERDICT.of(agent or self.name, review_id))
+        return message and self.trusted(message, Verdict)
+
+    async def judgement(self, review_id: str, agent: str | None = None) -> Judgement | None:
+        message = await self.bus.last(subjects.JUDGEMENT.of(agent or self.name, review_id))
+        return message and self.trusted(message, Judgement)
+
+    async def wait_for_verdict(
+        self,
+        review_id: str,
+        *,
+        agent: str | None = None,
+        final: bool = False,
+        told: Callable[[CaseProgressed | Verdict], None] = lambda _: None,
+    ) -> Verdict:
+        """With `final` it waits for people too."""
+        progress_at = subjects.PROGRESS.of(agent or self.name, review_id)
+        async with self.bus.watching(subjects.VERDICT.of(agent or self.name, review_id), progress_at) as news:
+            while True:
+                verdict, progress = await self.verdict(review_id, agent), await self.bus.last(progress_at)
+                if verdict and not (final and verdict.verdict == Outcome.AWAITING_HUMAN):
+                    return verdict
+                if latest := verdict or (progress and decode(progress.data, CaseProgressed)):
+                    told(latest)
+                await news()
+
+    async def wait_for_judgement(self, review_id: str, *, final: bool = False) -> Judgement:
+        async with self.bus.watching(subjects.JUDGEMENT.of(self.name, review_id)) as news:
+            while True:
+                judgement = await self.judgement(review_id)
+                if judgement and not (final and judgement.verdict == Ruling.ESCALATED):
+                    return judgement
+                review_id = judgement.review_id if judgement else review_id  # A repeat leads to the original.
+                await news()
+
+    def trusted(self, message: Message, kind: type[Signed]) -> Signed:
+        event, signer = decode(message.data, kind), "router" if kind is Verdict else "judge"
+        if not signing.is_signed(
+            message.data, event.signature, self.bus.credentials.public_keys.get(signer, "")
+        ):
+            raise Unreachable(
+                f"what the mesh gave for {event.review_id} does not bear the {signer}'s signature"
+            )
+        return event
+
+    @contextlib.asynccontextmanager
+    async def patience(self, seconds: float | None, who: str, advice: str = "") -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(seconds):
+                yield
+        except TimeoutError:
+            raise Unreachable(f"{who} did not answer within {seconds:g} seconds{advice}") from None
+
+    def may_write(self, subject: Subject) -> bool:
+        return subject.of(self.name) in self._role.writes
+
+    @property
+    def reads_all(self) -> bool:
+        return roles.STREAMS[roles.LOG] in self._role.reads
+
+    @property
+    def _role(self) -> roles.Role:
+        role = self.bus.credentials.role
+        return roles.role_of(self.name, role) if role in roles.MEMBERS else roles.Role()
+
+    def _require(self, subject: Subject) -> None:
+        """The broker would refuse too, but only by not answering."""
+        if not self.may_write(subject):
+            raise BadInput(f"{self.name} has the role {self.bus.credentials.role}, which may not do this")
+
+
+def is_remote() -> bool:
+    return bool(os.environ.get("REVIEWMESH_URL"))
+
+
+@contextlib.asynccontextmanager
+async def open_mesh(local_name: str, tell: Callable[[str], None] = lambda _: None) -> AsyncIterator[Mesh]:
+    """The mesh at REVIEWMESH_URL, or the one over REVIEWMESH_HOME, where `local_name` is the default principal."""
+    chosen = os.environ.get("REVIEWMESH_CREDENTIALS")
+    given = principals.read_credentials(Path(chosen)) if chosen else None
+    if url := os.environ.get("REVIEWMESH_URL"):
+        # With no credentials the attempt is still made, because a wrong address is the first thing to know.
+        try:
+            async with connected(
+                url, given or principals.Credentials(name="nobody", role="", password="")
+            ) as bus:
+                yield Mesh(bus, url)
+        except Unreachable as error:
+            raise error if given else Unreachable(f"{error}, and set REVIEWMESH_CREDENTIALS") from None
+        return
+    home = Home.current()
+    async with attached(home, load_config(home), tell) as local:
+        own = given or principals.read_credentials(principals.credentials_path(home, local_name))
+        async with connected(local.url, own) as bus:
+            yield Mesh(bus, local.url, local)

@@ -1,0 +1,20 @@
+"""A request from CI or a person is answered once: by a receipt, or by the worker's refusal."""
+
+from collections.abc import Awaitable, Callable
+
+from reviewmesh.foundation.bus.connection import Bus, Message
+from reviewmesh_contracts.codec import ContractError, encode
+from reviewmesh_contracts.subjects import RECEIPT, TOKEN, Subject
+from reviewmesh_contracts.verdicts import Receipt
+
+
+async def answer(
+    bus: Bus, subject: Subject, message: Message, handle: Callable[[Message, str], Awaitable[str | None]]
+) -> None:
+    """`handle` is given the sender, and returns the case that holds the outcome."""
+    sender, message_id = subject.tokens(message.subject)
+    if not TOKEN.fullmatch(message_id):
+        raise ContractError("a message id is up to 64 letters, digits, - and _")
+    receipt = RECEIPT.of(sender, message_id)
+    if not await bus.exists(receipt):
+        await bus.append(receipt, encode(Receipt(review_id=await handle(message, sender))))

@@ -1,0 +1,105 @@
+"""A private nats-server over the mesh's home."""
+
+import asyncio
+import contextlib
+import json
+import subprocess
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from reviewmesh.foundation import limits
+from reviewmesh.foundation.bus import principals
+from reviewmesh.foundation.bus.accounts import accounts
+from reviewmesh.foundation.bus.connection import connected
+from reviewmesh.foundation.bus.streams import provision
+from reviewmesh.foundation.config import Config
+from reviewmesh.foundation.errors import Unreachable
+from reviewmesh.foundation.home import Home, write_private
+from reviewmesh.hosting import children
+from reviewmesh.hosting.locks import Lock, is_held
+from reviewmesh_contracts.base import Record
+
+
+class Running(Record, frozen=True, kw_only=True):
+    """What a mesh tells the commands that attach to it. `models` is a fingerprint of its model settings."""
+
+    url: str
+    broker_pid: int
+    embedded: bool
+    models: str
+    console: str | None = None
+
+
+@dataclass(frozen=True)
+class Broker:
+    url: str
+    process: subprocess.Popen[bytes]
+
+
+def running(home: Home) -> Running | None:
+    """Call with the start lock held."""
+    if not is_held(home, "host"):
+        return None
+    try:
+        return msgspec.json.decode((home.folder("run") / "mesh.json").read_bytes(), type=Running)
+    except FileNotFoundError:
+        return None
+
+
+def announce(home: Home, mesh: Running | None) -> None:
+    path = home.folder("run") / "mesh.json"
+    write_private(path, msgspec.json.encode(mesh)) if mesh else path.unlink(missing_ok=True)
+
+
+def settings(home: Home) -> dict[str, Any]:
+    """All of a server's configuration that does not depend on where it runs."""
+    return {"max_payload": limits.MESSAGE_BYTES, "accounts": accounts(principals.everyone(home))}
+
+
+def write_configuration(home: Home, config: Config) -> Path:
+    run = home.folder("run")
+    own = {
+        "listen": config.listen,
+        "ports_file_dir": str(run),
+        "jetstream": {"store_dir": str(home.folder("store")), "sync_interval": "always"},
+    }
+    write_private(run / "nats.conf", json.dumps(own | settings(home), indent=1, ensure_ascii=False).encode())
+    return run / "nats.conf"
+
+
+@contextlib.asynccontextmanager
+async def broker(home: Home, config: Config, program: str) -> AsyncIterator[Broker]:
+    """Call with the start and host locks held."""
+    with Lock(home, "store") as store:
+        await store.take(30)
+        principals.create_built_in(home)
+        for stale in home.folder("run").glob("*.ports"):
+            stale.unlink()
+        log = home.folder("logs") / "broker.log"
+        with log.open("wb") as output:
+            command = [program, "-c", str(write_configuration(home, config))]
+            process = children.spawn(command, {}, output, [store.file.fileno()])
+        try:
+            url = await _address(home, process, log)
+            operator = principals.read_credentials(principals.credentials_path(home, principals.OPERATOR))
+            async with connected(url, operator) as bus:
+                await provision(bus)
+            yield Broker(url, process)
+        finally:
+            await children.stop(process)
+
+
+async def _address(home: Home, process: subprocess.Popen[bytes], log: Path) -> str:
+    for _ in range(12_000):
+        if process.poll() is not None:
+            break
+        for path in home.folder("run").glob(f"*_{process.pid}.ports"):
+            with contextlib.suppress(ValueError, LookupError):  # It is still being written.
+                return str(json.loads(path.read_bytes())["nats"][0])
+        await asyncio.sleep(0.005)
+    said = log.read_text(errors="replace").strip().splitlines()
+    raise Unreachable(f"the broker did not start: {said[-1] if said else 'it said nothing'}")

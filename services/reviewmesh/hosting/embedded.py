@@ -1,0 +1,67 @@
+"""Attaches a command to the mesh that runs over its home, starting a private one if there is none."""
+
+import asyncio
+import contextlib
+import os
+import subprocess
+import time
+from collections.abc import AsyncIterator, Callable
+
+from reviewmesh.foundation import programs
+from reviewmesh.foundation.config import Config
+from reviewmesh.foundation.errors import Unreachable
+from reviewmesh.foundation.home import Home
+from reviewmesh.hosting import children
+from reviewmesh.hosting.broker import Running, running
+from reviewmesh.hosting.locks import Lock, is_held
+
+_LARGEST_LOG = 4 * 1024 * 1024
+
+
+@contextlib.asynccontextmanager
+async def attached(home: Home, config: Config, tell: Callable[[str], None]) -> AsyncIterator[Running]:
+    started: list[subprocess.Popen[bytes]] = []
+    try:
+        with Lock(home, "clients") as clients:
+            with Lock(home, "start") as start:
+                await start.take(600)
+                await clients.take(shared=True)
+                mesh = running(home) or await _start(home, config, tell, started)
+            yield mesh
+    finally:
+        _see_out(home, started)
+
+
+async def _start(
+    home: Home, config: Config, tell: Callable[[str], None], started: list[subprocess.Popen[bytes]]
+) -> Running:
+    program = programs.nats_server(config.nats_server, tell)
+    log = home.folder("logs") / "host.log"
+    with log.open("wb" if log.exists() and log.stat().st_size > _LARGEST_LOG else "ab") as errors:
+        host = subprocess.Popen(
+            children.reviewmesh(program, module="reviewmesh.hosting.host"),
+            env=os.environ | {"REVIEWMESH_HOME": str(home.root)},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            start_new_session=True,
+        )
+    started.append(host)
+    assert host.stdout
+    with host.stdout:
+        said = (await asyncio.to_thread(host.stdout.readline)).decode(errors="replace").strip()
+    if mesh := running(home):
+        return mesh
+    raise Unreachable(said or f"the mesh did not start; see {log}")
+
+
+def _see_out(home: Home, started: list[subprocess.Popen[bytes]]) -> None:
+    """The last command waits for the mesh to stop, so that no process outlives it. It cannot be cancelled."""
+    deadline = time.monotonic() + 30
+    while time.monotonic() < deadline and not is_held(home, "wanted"):
+        if not is_held(home, "host") and all(host.poll() is not None for host in started):
+            return
+        with Lock(home, "start") as start, Lock(home, "clients") as clients:
+            if start.attempt() and not clients.attempt():
+                return
+        time.sleep(0.02)

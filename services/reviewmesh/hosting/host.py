@@ -1,0 +1,74 @@
+"""The process behind an embedded mesh. It seals the log and exits when its last client has left.
+
+The command that starts it holds the start lock, and reads one line from it: empty, or why it could not start.
+"""
+
+import asyncio
+import contextlib
+import os
+import sys
+
+from reviewmesh.foundation.bus.roles import SERVICES
+from reviewmesh.foundation.config import load_config, model_fingerprint
+from reviewmesh.foundation.errors import MeshError
+from reviewmesh.foundation.home import Home
+from reviewmesh.hosting import services
+from reviewmesh.hosting.broker import Running, announce, broker
+from reviewmesh.hosting.locks import Lock
+
+_UNWATCHED = ("metrics",)
+
+
+async def host(home: Home, own: Lock, program: str) -> None:
+    config = load_config(home)
+    asked = services.stop_signal()
+    with Lock(home, "start") as start:
+        await own.take(30)
+        async with broker(home, config, program) as served:
+            models = model_fingerprint(config)
+            announce(
+                home, Running(url=served.url, broker_pid=served.process.pid, embedded=True, models=models)
+            )
+            _report("")
+            tasks = {
+                name: asyncio.create_task(services.serve(name, served.url, home, config, embedded=True))
+                for name in SERVICES
+                if name not in _UNWATCHED
+            }
+            try:
+                while not (asked.is_set() or _deserted(home, start)) and served.process.poll() is None:
+                    for task in tasks.values():
+                        if task.done():
+                            return task.result()
+                    await asyncio.sleep(0.02)
+            finally:
+                announce(home, None)
+                auditor = tasks.pop("auditor")  # It goes last, to seal what the others wrote.
+                await services.cancel(*tasks.values())
+                await services.cancel(auditor)
+    return None
+
+
+def _deserted(home: Home, start: Lock) -> bool:
+    """If so the start lock is kept, and nobody attaches to a mesh that is stopping."""
+    if start.attempt():
+        with Lock(home, "clients") as clients:
+            if clients.attempt():
+                return True
+        start.release()
+    return False
+
+
+def _report(line: str) -> None:
+    with contextlib.suppress(OSError):  # The command was interrupted, and is not listening.
+        os.write(sys.stdout.fileno(), f"{line}\n".encode())
+
+
+if __name__ == "__main__":
+    services.log_as_json()
+    try:
+        held_until_exit = Lock(Home.current(), "host")
+        asyncio.run(host(Home.current(), held_until_exit, sys.argv[1]))
+    except MeshError as error:
+        _report(str(error))
+    os._exit(0)  # At once, so that the lock goes with the process and not before it.

@@ -1,0 +1,71 @@
+"""`reviewmesh up`: the broker, and one operating-system process for each service, restarted if it dies."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Callable
+
+from reviewmesh.foundation import programs
+from reviewmesh.foundation.bus.roles import SERVICES
+from reviewmesh.foundation.config import Config, model_fingerprint
+from reviewmesh.foundation.errors import BadInput, Unreachable
+from reviewmesh.foundation.home import Home
+from reviewmesh.hosting import children, services
+from reviewmesh.hosting.broker import Running, announce, broker, running
+from reviewmesh.hosting.locks import Lock
+
+log = logging.getLogger(__name__)
+
+
+async def up(
+    home: Home, config: Config, tell: Callable[[str], None], ready: Callable[[Running], None]
+) -> None:
+    asked = services.stop_signal()
+    async with contextlib.AsyncExitStack() as stack:
+        with Lock(home, "start") as start:
+            await start.take(600)
+            if other := running(home):
+                raise BadInput(f"a mesh already runs over {home.root}, at {other.url}")
+            await stack.enter_context(Lock(home, "host")).take(30)
+            await stack.enter_context(Lock(home, "wanted")).take()
+            program = programs.nats_server(config.nats_server, tell)
+            served = await stack.enter_async_context(broker(home, config, program))
+            mesh = Running(
+                url=served.url,
+                broker_pid=served.process.pid,
+                embedded=False,
+                models=model_fingerprint(config),
+            )
+            announce(home, mesh)
+        tasks = {name: asyncio.create_task(_supervise(name, served.url, home, config)) for name in SERVICES}
+        try:
+            ready(mesh)
+            while not asked.is_set():
+                if served.process.poll() is not None:
+                    raise Unreachable(f"the broker stopped; see {home.folder('logs') / 'broker.log'}")
+                await asyncio.sleep(0.1)
+        finally:
+            announce(home, None)
+            auditor = tasks.pop("auditor")  # It goes last, to seal what the others wrote.
+            await services.cancel(*tasks.values())
+            await services.cancel(auditor)
+
+
+async def _supervise(name: str, url: str, home: Home, config: Config) -> None:
+    variables = children.variables_for(name, config) | {
+        "REVIEWMESH_URL": url,
+        "REVIEWMESH_HOME": str(home.root),
+    }
+    pause = 0.25
+    while True:
+        started = time.monotonic()
+        process = children.spawn(children.reviewmesh("serve", name), variables)
+        try:
+            while process.poll() is None:
+                await asyncio.sleep(0.1)
+        finally:
+            await children.stop(process, seconds=5)
+        pause = 0.5 if time.monotonic() - started > 60 else min(pause * 2, 30)
+        log.error("the %s exited with %s; it starts again in %g s", name, process.returncode, pause)
+        await asyncio.sleep(pause)

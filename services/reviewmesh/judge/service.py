@@ -1,0 +1,5 @@
+import asyncio
+
+
+async def serve(runtime):
+    await asyncio.Event().wait()

@@ -1,0 +1,88 @@
+"""The reviewer: one packet in, one assessment or failure out. It has no repository, shell or submission."""
+
+import asyncio
+import contextlib
+
+import msgspec
+
+from reviewmesh.foundation.bus import content
+from reviewmesh.foundation.bus.connection import Message
+from reviewmesh.foundation.bus.worker import Runtime, Worker
+from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.models.client import Answer, Models, Question
+from reviewmesh.foundation.models.ledger import Budget
+from reviewmesh.foundation.prompts import prompts, versions
+from reviewmesh.reviewer.material import material
+from reviewmesh_contracts.codec import decode, encode
+from reviewmesh_contracts.reviews import Assessment, Failure, Packet, ReviewReported, ReviewRequested
+from reviewmesh_contracts.subjects import REVIEW_REPORT, REVIEW_REQUEST
+from reviewmesh_contracts.vocabulary import Dimension
+
+_HEAD_START_SECONDS = 3
+
+
+async def serve(runtime: Runtime) -> None:
+    reviewer = _Reviewer(runtime)
+    try:
+        slots = runtime.config.model_calls_at_once
+        await Worker(runtime.bus, "reviews", reviewer.review, reviewer.give_up, slots).run()
+    finally:
+        await reviewer.models.close()
+
+
+class _Reviewer:
+    def __init__(self, runtime: Runtime) -> None:
+        self.bus = runtime.bus
+        self.models = Models(runtime.bus, runtime.config)
+        self._leads: dict[tuple[str, str, str], asyncio.Event] = {}
+
+    async def review(self, message: Message) -> None:
+        request = decode(message.data, ReviewRequested)
+        subject = REVIEW_REPORT.of(*REVIEW_REQUEST.tokens(message.subject))
+        if await self.bus.exists(subject):
+            return
+        if versions()[request.dimension] != request.prompt_version:
+            raise BadInput(f"this reviewer does not have version {request.prompt_version} of the prompt")
+        packet = msgspec.json.decode(await content.get(self.bus, "reviewer", request.packet), type=Packet)
+        limit = request.budget
+        question = Question(
+            model=request.model,
+            endpoint=request.endpoint,
+            instructions=prompts().shared,
+            material=material(packet),
+            request=prompts().dimensions[request.dimension].request,
+            answer=Assessment,
+            max_output_tokens=request.max_output_tokens,
+            budget=Budget(f"case.{request.review_id}", "the review's budget", limit.cost_usd, limit.tokens),
+            deadline=request.deadline,
+            cache=request.dimension != Dimension.GENERAL,
+        )
+        answer = await self._ask(question, (request.packet.sha256, request.model, request.endpoint))
+        report = ReviewReported(
+            review_id=request.review_id,
+            step=request.step,
+            model=answer.model,
+            assessment=None if answer.failure else answer.value,
+            failure=answer.failure,
+            usage=answer.usage,
+        )
+        await self.bus.append(subject, encode(report))
+
+    async def _ask(self, question: Question[Assessment], prefix: tuple[str, str, str]) -> Answer[Assessment]:
+        """A cache entry exists only once a reply has begun, so the first dimension gets a head start."""
+        if lead := self._leads.get(prefix):
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(lead.wait(), _HEAD_START_SECONDS)
+            return await self.models.ask(question)
+        self._leads[prefix] = asyncio.Event()
+        try:
+            return await self.models.ask(question)
+        finally:
+            self._leads.pop(prefix).set()
+
+    async def give_up(self, message: Message, reason: str) -> None:
+        review_id, step = REVIEW_REQUEST.tokens(message.subject)
+        report = ReviewReported(
+            review_id=review_id, step=step, failure=Failure(reason="failed", detail=reason)
+        )
+        await self.bus.append(REVIEW_REPORT.of(review_id, step), encode(report))

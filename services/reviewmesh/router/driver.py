@@ -1,0 +1,229 @@
+"""Takes a case through an event, then sends what its new state owes. Repeating either does no harm."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from reviewmesh.foundation import prompts, signing
+from reviewmesh.foundation.bus import content
+from reviewmesh.foundation.bus.worker import Runtime
+from reviewmesh.foundation.diffs.model import Diff
+from reviewmesh.foundation.diffs.reader import read_diff
+from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.git import Git
+from reviewmesh.foundation.repositories import repository_named
+from reviewmesh.foundation.text import counted, listed
+from reviewmesh.router import lifecycle, packets
+from reviewmesh.router.case import Case, Facts, Grounded, Phase, Standing, Step
+from reviewmesh.router.grounding import ground
+from reviewmesh.router.lifecycle import Broke, Context, Event, Noticed, Packed, Reviewed
+from reviewmesh.router.obstacles import key_of
+from reviewmesh.router.store import KeptReview, Store
+from reviewmesh_contracts import subjects
+from reviewmesh_contracts.base import Stored, Usage
+from reviewmesh_contracts.checks import ChecksRequested
+from reviewmesh_contracts.codec import encode
+from reviewmesh_contracts.reviews import Assessment, Packet, ReviewRequested
+from reviewmesh_contracts.verdicts import CaseProgressed, TimerSet
+from reviewmesh_contracts.vocabulary import Severity
+
+_REMEMBERED = 20_000
+
+
+class Driver:
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.bus = runtime.bus
+        self.store = Store(runtime.bus)
+        self._sent: set[str] = set()
+
+    async def drive(self, review_id: str, event: Event, opening: Case | None = None) -> Case | None:
+        """`opening` is the state to start from if the case is new, or has never been routed."""
+        async with self.bus.turn(review_id):
+            events = [event]
+            while events:
+                case, facts = await self._advance(review_id, events, opening)
+                if case is None:
+                    return None
+                events = [each async for each in self._send(case, facts)]
+            return case
+
+    async def _advance(
+        self, review_id: str, events: list[Event], opening: Case | None
+    ) -> tuple[Case | None, Facts | None]:
+        while True:
+            before, position = await self.store.case(review_id)
+            case = before or opening
+            if case is None:
+                return None, None
+            if opening and case.change is None and case.phase == Phase.WAITING:
+                case = replace(case, change=opening.change, trouble=opening.trouble, refusal=opening.refusal)
+            facts = await self.store.facts(case)
+            context = Context(facts, datetime.now(UTC), prompts.versions(), not self.runtime.embedded)
+            for event in events:
+                case = lifecycle.advance(case, event, context)
+            if case == before or await self.store.save(case, position):
+                return case, facts
+
+    async def _send(self, case: Case, facts: Facts | None) -> AsyncIterator[Event]:
+        """Yields the events that the router itself is the source of."""
+        if (
+            facts
+            and len((await self._enlist(case, facts)).messages) > case.heard
+            and case.phase != Phase.DONE
+        ):
+            yield Noticed()
+        if case.due_at:
+            timer = subjects.TIMER.of(case.review_id, str(int(case.due_at.timestamp() * 1e6)))
+            await self._once(timer, encode(TimerSet(review_id=case.review_id, due_at=case.due_at)))
+        if case.verdict and case.phase in (Phase.WAITING, Phase.DONE):
+            signed = encode(signing.sign(case.verdict, self.bus.credentials.signing_key))
+            subject = subjects.VERDICT.of(case.agent, case.review_id)
+            await self.bus.append_in_order(subject, signed, case.verdict_revision)
+        elif facts:
+            await self._tell_progress(case, facts)
+            try:
+                async for event in self._work(case, facts):
+                    yield event
+            except BadInput as error:  # The repository has gone, or stored content has expired.
+                yield Broke(str(error))
+
+    async def _work(self, case: Case, facts: Facts) -> AsyncIterator[Event]:
+        if case.phase == Phase.CHECKING:
+            await self._ask_for_checks(case, facts)
+        elif case.phase == Phase.PACKING:
+            results = facts.change.built_in + (case.checks or ())
+            built, unread = await asyncio.to_thread(
+                packets.build, facts, await self._diff(facts), results, *self._places(facts)
+            )
+            yield Packed(tuple([await self._keep(packet) for packet in built]), unread)
+        elif case.phase == Phase.REVIEWING:
+            for step in case.steps:
+                if step.open and (event := await self._ask_for_review(case, facts, step)):
+                    yield event
+
+    async def _enlist(self, case: Case, facts: Facts) -> Standing:
+        """Keeps the diff's list of unfinished cases true."""
+        wanted = case.phase != Phase.DONE
+
+        def change(standing: Standing) -> Standing:
+            others = {*standing.cases} - {case.review_id}
+            return replace(standing, cases=tuple(sorted(others | {case.review_id} if wanted else others)))
+
+        if (case.review_id in facts.standing.cases) == wanted:
+            return facts.standing
+        return await self.store.stand(facts.change.repository, facts.change.diff_hash, change)
+
+    async def _once(self, subject: str, data: bytes) -> None:
+        if subject not in self._sent:
+            await self.bus.append(subject, data)
+            if len(self._sent) > _REMEMBERED:
+                self._sent.clear()
+            self._sent.add(subject)
+
+    async def _tell_progress(self, case: Case, facts: Facts) -> None:
+        unanswered = [step for step in case.steps if step.open]
+        detail = {
+            Phase.CHECKING: f"running {listed(case.checks_asked) or 'the built-in checks'}",
+            Phase.ATTESTING: "waiting for CI to attest",
+            Phase.PACKING: "gathering the source for reviewers",
+            Phase.REVIEWING: f"waiting for {counted(len(unanswered), 'review')} of {len(case.steps)}",
+        }[case.phase]
+        progress = CaseProgressed(
+            review_id=case.review_id,
+            phase=case.phase,
+            risk=facts.route.risk,
+            mode=facts.route.mode,
+            detail=detail,
+            created_at=datetime.now(UTC),
+        )
+        subject = subjects.PROGRESS.of(case.agent, case.review_id)
+        await self.bus.append_in_order(subject, encode(progress), case.revision)
+
+    async def _ask_for_checks(self, case: Case, facts: Facts) -> None:
+        assert case.check_step and case.due_at
+        change, policy = facts.change, facts.policy
+        request = ChecksRequested(
+            review_id=case.review_id,
+            step=case.check_step,
+            repository=change.repository,
+            base_commit=change.base_commit,
+            trusted_commit=change.trusted_commit,
+            tree=change.tree,
+            diff=await content.put(self.bus, "verifier", await content.get(self.bus, "router", change.diff)),
+            diff_hash=change.diff_hash,
+            checks={name: policy.checks[name] for name in case.checks_asked},
+            setup=policy.setup,
+            schemas=policy.schemas,
+            own_working_tree=change.own_working_tree,
+            deadline=case.due_at,
+        )
+        await self._once(subjects.CHECKS_REQUEST.of(case.review_id, case.check_step), encode(request))
+
+    async def _ask_for_review(self, case: Case, facts: Facts, step: Step) -> Event | None:
+        subject = subjects.REVIEW_REQUEST.of(case.review_id, step.name)
+        if step.packet is None:
+            assert step.rebuild
+            first = await self._packet(case.packets[step.part - 1])
+            rebuilt = await asyncio.to_thread(
+                packets.rebuild, first, step.rebuild, facts, await self._diff(facts), *self._places(facts)
+            )
+            return Packed((await self._keep(rebuilt),), step=step.name)
+        if subject in self._sent:
+            return None
+        kept = await self.bus.read(self.store.review_subject(facts, step), KeptReview)
+        if kept and not await self.bus.exists(subject):
+            result = await self.weigh(facts, step, kept.assessment, kept.model)
+            return Reviewed(step.name, result, model=kept.model, reused=True)
+        review = facts.policy.review
+        request = ReviewRequested(
+            review_id=case.review_id,
+            step=step.name,
+            dimension=step.dimension,
+            packet=step.packet,
+            prompt_version=step.prompt_version,
+            model=step.model,
+            endpoint=step.endpoint,
+            max_output_tokens=review.max_output_tokens,
+            budget=Usage(tokens=review.budget_tokens, cost_usd=review.budget_usd),
+            deadline=step.deadline,
+        )
+        await self._once(subject, encode(request))
+        return None
+
+    async def weigh(self, facts: Facts, step: Step, assessment: Assessment, model: str | None) -> Grounded:
+        """Grounds an assessment, keeps it if it is a finished review, and lets its serious findings stand."""
+        assert step.packet
+        result = await asyncio.to_thread(ground, assessment, await self._packet(step.packet), step.dimension)
+        asks = not step.rebuild and bool(result.needed_files or result.goal_conflict)
+        if serious := [finding for finding in result.findings if finding.severity >= Severity.HIGH]:
+
+            def add(standing: Standing) -> Standing:
+                known = {key_of(finding) for finding in standing.findings}
+                return replace(
+                    standing, findings=(*standing.findings, *(f for f in serious if key_of(f) not in known))
+                )
+
+            await self.store.stand(facts.change.repository, facts.change.diff_hash, add)
+        if asks or not result.uncovered:
+            kept = msgspec.json.encode(KeptReview(assessment=assessment, model=model))
+            await self.bus.append(self.store.review_subject(facts, step), kept)
+        return result
+
+    def _places(self, facts: Facts) -> tuple[Git | None, Path]:
+        home, name = self.runtime.home, facts.change.repository
+        git = Git(Path(repository_named(name, home, self.runtime.config).path)) if name else None
+        return git, home.folder("scratch")
+
+    async def _diff(self, facts: Facts) -> Diff:
+        return await asyncio.to_thread(read_diff, await content.get(self.bus, "router", facts.change.diff))
+
+    async def _keep(self, packet: Packet) -> Stored:
+        return await content.put(self.bus, "reviewer", msgspec.json.encode(packet))
+
+    async def _packet(self, stored: Stored) -> Packet:
+        return msgspec.json.decode(await content.get(self.bus, "reviewer", stored), type=Packet)

@@ -1,0 +1,236 @@
+"""Establishes the facts of a submission from its diff and its repository.
+
+Where there is a repository, the patch is applied and git writes the diff again. So what is read, hashed and
+reviewed is what would land, however the submitted patch was worded.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from reviewmesh.foundation import limits
+from reviewmesh.foundation.bus.content import described
+from reviewmesh.foundation.bus.principals import LOCAL_AGENT
+from reviewmesh.foundation.bus.worker import Runtime
+from reviewmesh.foundation.diffs.model import Diff
+from reviewmesh.foundation.diffs.reader import read_diff
+from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.git import Entry, Git, GitError, scratch_of
+from reviewmesh.foundation.policy.model import Policy
+from reviewmesh.foundation.policy.secrets import masked
+from reviewmesh.foundation.policy.trusted import Governing, governing
+from reviewmesh.foundation.repositories import repository_named
+from reviewmesh.foundation.text import as_text, listed, narrow, shorten, squeeze
+from reviewmesh.router import context
+from reviewmesh.router.case import Change
+from reviewmesh.router.classify.files import Versions
+from reviewmesh.router.classify.reading import History, Reading, module_of, read
+from reviewmesh.router.routing import TRAILER, trailers
+from reviewmesh_contracts.changes import ChangeSubmitted
+from reviewmesh_contracts.checks import CheckResult
+from reviewmesh_contracts.routes import EvidenceItem
+from reviewmesh_contracts.vocabulary import EvidenceKind, Severity, Trust
+
+_MODULES_LOOKED_UP = 20
+
+
+class Misconfigured(Exception):
+    """The operator's settings or the trusted policy are at fault, not the submission."""
+
+
+@dataclass(frozen=True)
+class Submission:
+    """`attachments` holds the bytes of each item of `event.evidence`."""
+
+    agent: str
+    event: ChangeSubmitted
+    diff: bytes
+    attachments: tuple[bytes, ...] = ()
+    tooling_changed: bool = False
+
+
+@dataclass
+class _Applied:
+    diff: Diff
+    tree: str | None = None
+    failure: str | None = None
+    history: History | None = None
+    versions: dict[str, Versions] = field(default_factory=dict)
+    originals: dict[str, list[bytes]] = field(default_factory=dict)
+    hashes: frozenset[str] = frozenset()
+    remarks: list[str] = field(default_factory=list)
+
+
+def establish(submission: Submission, runtime: Runtime) -> tuple[Change, Policy, bytes]:
+    """The change, its policy and its diff. `BadInput` means that the submission is at fault."""
+    event = submission.event
+    if len(event.goal) + sum(map(len, event.acceptance_criteria)) > limits.GOAL_CHARACTERS:
+        raise BadInput(f"the goal is over the limit of {limits.GOAL_CHARACTERS:,} characters")
+    sent = read_diff(submission.diff)
+    repository = (
+        repository_named(event.repository, runtime.home, runtime.config) if event.repository else None
+    )
+    git = Git(Path(repository.path)) if repository else None
+    try:
+        if git:
+            git.run("rev-parse", "--git-dir")
+        trusted = governing(repository, git, runtime.config)
+    except BadInput as error:
+        raise Misconfigured(str(error)) from None
+    policy = trusted.policy
+    applied = _apply(sent, event, git, trusted, runtime.home.folder("scratch")) if git else _Applied(sent)
+    reading = read(applied.diff, policy, applied.history, applied.versions)
+    diff, diff_hash = applied.diff.render(), applied.diff.hash()
+    messages = (*event.commit_messages, *sent.messages)
+    supplied = list(_supplied(submission, messages, {diff_hash, sent.hash()}))
+    fresh = {kind: text for kind, _, text, other in supplied if other is None}
+    spec = "\n\n".join(filter(None, (event.goal.strip(), fresh.get(EvidenceKind.SPEC))))
+    told = shorten(
+        "\n\n".join(filter(None, (TRAILER.sub("", m).strip() for m in messages))), limits.GOAL_CHARACTERS
+    )
+    if event.goal.strip() or event.acceptance_criteria:
+        supplied.append((EvidenceKind.SPEC, "the goal", spec or listed(event.acceptance_criteria), None))
+    elif told and not spec:
+        supplied.append((EvidenceKind.SPEC, "commit messages, in the author's words", told, None))
+    workspace = context.Workspace(
+        changed=tuple(file.path for file in reading.files if file.role not in ("asset", "lock")),
+        read=lambda path: applied.originals.get(path, []),
+        hashes=applied.hashes,
+        has_goal=bool(spec or event.acceptance_criteria),
+        tooling_changed=submission.tooling_changed,
+    )
+    change = Change(
+        agent=submission.agent,
+        repository=event.repository or None,
+        base_commit=event.base_commit if git else None,
+        trusted_commit=trusted.commit,
+        tree=applied.tree,
+        diff=described(diff),
+        diff_hash=diff_hash,
+        policy=trusted.reference(),
+        policy_content=described(msgspec.json.encode(policy)),
+        reading=reading,
+        goal=masked(spec or told, policy),
+        goal_from_commits=bool(told and not spec),
+        acceptance_criteria=tuple(masked(each, policy) for each in event.acceptance_criteria),
+        claims=event.claims,
+        evidence=tuple(
+            EvidenceItem(
+                kind=kind,
+                trust=Trust.CLAIMED,
+                source=source,
+                summary=shorten(squeeze(masked(text[:4000], policy)), 500),
+                diff_hash=other or diff_hash,
+                stale=other is not None,
+            )
+            for kind, source, text, other in supplied
+        ),
+        plans={
+            kind: masked(fresh[kind], policy)
+            for kind in (EvidenceKind.ROLLBACK_PLAN, EvidenceKind.BACKUP_PLAN)
+            if kind in fresh
+        },
+        rebuilds=tuple(context.rebuilds(event.claims.context, workspace, policy.thresholds.low_context)),
+        built_in=tuple(_built_in(applied, reading, bool(git))),
+        remarks=tuple(applied.remarks),
+        author_model=event.author_model,
+        change_key=event.change_key,
+        local=submission.agent == LOCAL_AGENT,
+        own_working_tree=runtime.embedded
+        and submission.agent == LOCAL_AGENT
+        and event.source == "working_tree",
+    )
+    return change, policy, diff
+
+
+def _apply(sent: Diff, event: ChangeSubmitted, git: Git, trusted: Governing, within: Path) -> _Applied:
+    base = git.commit(event.base_commit) if event.base_commit else None
+    if base is None or base != event.base_commit:
+        raise BadInput(
+            f"{event.repository} has no commit {event.base_commit or 'named'}; push the base first"
+        )
+    applied = _Applied(sent)
+    if trusted.commit is None:
+        applied.remarks.append(
+            "The repository has no trusted branch, so no policy or check was read from it."
+        )
+    elif git.attempt("merge-base", "--is-ancestor", base, trusted.commit) is None:
+        applied.remarks.append(
+            f"The base is not on {trusted.branch}: the commits up to it were not reviewed here."
+        )
+    with scratch_of(git, within) as scratch:
+        try:
+            applied.tree = scratch.apply(sent, base)
+        except GitError as error:
+            applied.failure = str(error)
+            return applied
+        if not (written := scratch.diff(base, applied.tree)):
+            raise BadInput("the patch leaves every file as it was")
+        applied.diff = read_diff(written)
+        before, after = scratch.entries(base), scratch.entries(applied.tree)
+        said = event.claims.context
+        named = (*said.missing_artifacts, *said.stale_summaries, *said.snapshots)
+        files = applied.diff.files
+        old = scratch.contents(before, (*(file.old_path or file.path for file in files), *named))
+        new = scratch.contents(after, (*(file.path for file in files), *named))
+    applied.versions = {
+        file.path: (old.get(file.old_path or file.path), new.get(file.path)) for file in files
+    }
+    applied.originals = {path: [side[path] for side in (new, old) if path in side] for path in named}
+    applied.hashes = frozenset({applied.tree, base, git.text("rev-parse", f"{base}^{{tree}}")})
+    applied.history = _history(git, base, before, applied.diff)
+    return applied
+
+
+def _history(git: Git, base: str, entries: Mapping[str, Entry], diff: Diff) -> History:
+    @cache
+    def commits(*module: str) -> int:
+        return len(git.text("rev-list", "--max-count=2", base, "--", *module).split())
+
+    modules = sorted({module_of(file.path) for file in diff.files if file.path in entries} - {"."})
+    # In a shallow clone, or a repository of one commit, every module would look untouched.
+    knowable = modules and commits() > 1 and git.text("rev-parse", "--is-shallow-repository") == "false"
+    untouched = (module for module in modules[:_MODULES_LOOKED_UP] if knowable and commits(module) == 1)
+    return History(frozenset(entries), frozenset(untouched))
+
+
+def _supplied(
+    submission: Submission, messages: tuple[str, ...], hashes: set[str]
+) -> Iterator[tuple[EvidenceKind, str, str, str | None]]:
+    """Each item's kind, source and text, and the other diff that it is for if it is stale."""
+    for message in messages:
+        for kind, text in trailers(message):
+            yield kind, "a commit trailer", text, None
+    for item, data in zip(submission.event.evidence, submission.attachments, strict=True):
+        text = as_text(narrow(data)).replace("\r\n", "\n").strip()
+        read_by_models = item.kind in (
+            EvidenceKind.SPEC,
+            EvidenceKind.ROLLBACK_PLAN,
+            EvidenceKind.BACKUP_PLAN,
+        )
+        if read_by_models and len(text) > limits.GOAL_CHARACTERS:
+            raise BadInput(f"the {item.kind} is over the limit of {limits.GOAL_CHARACTERS:,} characters")
+        if re.search(r"\w", text):
+            yield item.kind, "the author", text, None if item.diff_hash in hashes else item.diff_hash
+
+
+def _built_in(applied: _Applied, reading: Reading, in_repository: bool) -> Iterator[CheckResult]:
+    def result(name: str, failure: str | None, success: str) -> CheckResult:
+        return CheckResult(
+            name=name,
+            evidence=EvidenceKind.TOOL,
+            status="failed" if failure else "passed",
+            summary=failure or success,
+        )
+
+    if in_repository:
+        failure = applied.failure and f"{applied.failure}. Make the patch again from the base."
+        yield result("applies", failure, "The patch applies to the base.")
+    # Their findings block by themselves, so they are on record here only when there are none.
+    for name, kind in (("secrets", "secret"), ("conflict-markers", "conflict")):
+        if not any(f.type == kind and f.severity >= Severity.HIGH for f in reading.findings):
+            yield result(name, None, "None was found.")

@@ -1,0 +1,176 @@
+"""What CI and people add to a case: attestations, raised modes and decisions. Each gets a receipt or a refusal."""
+
+from collections.abc import Callable
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from reviewmesh.foundation.bus.connection import Message
+from reviewmesh.foundation.bus.principals import LOCAL_PERSON
+from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.text import reason_given, shorten
+from reviewmesh.router import lifecycle
+from reviewmesh.router.case import Attested, Case, Facts, Phase, Standing
+from reviewmesh.router.driver import Driver
+from reviewmesh.router.lifecycle import Linked, Noticed, Retried
+from reviewmesh.router.submissions import Submissions
+from reviewmesh_contracts import subjects
+from reviewmesh_contracts.changes import DecisionMade, EvidenceAttested, ModeRaised
+from reviewmesh_contracts.codec import decode
+from reviewmesh_contracts.routes import FiredRule
+from reviewmesh_contracts.verdicts import Decision
+from reviewmesh_contracts.vocabulary import EvidenceKind, Outcome
+
+Amendment = Callable[[Standing], Standing]
+
+
+class Interventions:
+    """Each method returns the case that now holds the outcome."""
+
+    def __init__(self, driver: Driver, submissions: Submissions) -> None:
+        self._driver, self._store, self._submissions = driver, driver.store, submissions
+
+    async def attest(self, message: Message, by: str) -> str | None:
+        event = decode(message.data, EvidenceAttested)
+        if event.kind == EvidenceKind.APPROVAL:
+            raise BadInput("an approval cannot be attested; an approver must give it")
+        new = Attested(
+            by=by, kind=event.kind, tree=event.tree, passed=event.passed, summary=shorten(event.summary, 500)
+        )
+
+        def amend(standing: Standing) -> Standing:
+            others = (a for a in standing.attestations if (a.by, a.kind, a.tree) != (by, new.kind, new.tree))
+            return replace(standing, attestations=(*others, new))
+
+        await self._record(event.repository, event.diff_hash, message, amend)
+        return None
+
+    async def raise_mode(self, message: Message, by: str) -> str:
+        event = decode(message.data, ModeRaised)
+        case, facts = await self._latest(event.review_id)
+        if facts is None:
+            raise BadInput("it was never routed, so it has no mode to raise")
+        if message.subject not in facts.standing.messages and event.mode <= facts.route.mode:
+            raise BadInput(f"it is at {facts.route.mode} already; a mode can only be raised")
+        said = f"{by} raised it to {event.mode}: {reason_given(event.reason)}"
+        rule = FiredRule(rule=f"raised-to-{event.mode}", mode=event.mode, description=said)
+
+        def amend(standing: Standing) -> Standing:
+            # Whoever approved did so without knowing of this doubt.
+            rejections = tuple(each for each in standing.decisions if each.decision == "reject")
+            return replace(standing, raises=(*standing.raises, rule), decisions=rejections)
+
+        return await self._apply(case, facts, message, amend)
+
+    async def decide(self, message: Message, by: str) -> str:
+        event = decode(message.data, DecisionMade)
+        case, facts = await self._latest(event.review_id)
+        reason = reason_given(event.reason)
+        if facts is None:
+            return await self._decide_unrouted(case, event, by)
+        if event.decision == "retry":
+            return await self._retry(case, message)
+        if message.subject not in facts.standing.messages:
+            _require_valid(event, by, case, facts)
+        decision = Decision(
+            review_id=case.review_id,
+            by=by,
+            decision=event.decision,
+            reason=reason,
+            policy_hash=event.policy_hash,
+            covers=case.obstacles,
+            local=by == LOCAL_PERSON,
+            made_at=message.stored_at,
+            expires_at=message.stored_at + timedelta(seconds=facts.policy.thresholds.decision_valid_seconds),
+        )
+        return await self._apply(
+            case,
+            facts,
+            message,
+            lambda standing: replace(standing, decisions=(*standing.decisions, decision)),
+        )
+
+    async def _decide_unrouted(self, case: Case, event: DecisionMade, by: str) -> str:
+        if case.phase != Phase.WAITING or event.decision not in ("retry", "reject"):
+            raise BadInput("it was never routed, so it can only be retried or rejected while it waits")
+        if event.decision == "reject":
+            refused = replace(case, refusal=f"{by} rejected it: {reason_given(event.reason)}")
+            await self._driver.drive(case.review_id, Noticed(), refused)
+        elif submission := await self._driver.bus.last(subjects.CHANGE.of(case.agent, case.submission_id)):
+            await self._submissions.take(submission, again=True)
+        return case.review_id
+
+    async def _retry(self, case: Case, message: Message) -> str:
+        if case.phase == Phase.DONE and case.review_id != _linked_id(message):
+            if case.verdict and case.verdict.verdict != Outcome.DEFERRED:
+                raise BadInput(
+                    f"it is {case.verdict.verdict}; only a waiting or deferred change can be retried"
+                )
+            return await self._link(case, message, afresh=True)
+        await self._driver.drive(case.review_id, Retried())
+        return case.review_id
+
+    async def _latest(self, review_id: str) -> tuple[Case, Facts | None]:
+        """The case, or the last of those linked to it."""
+        case, _ = await self._store.case(review_id)
+        if case is None:
+            raise BadInput(f"there is no case {shorten(review_id, 80)}")
+        while case.followed_by and (following := (await self._store.case(case.followed_by))[0]):
+            case = following
+        if case.superseded_by:
+            raise BadInput(f"it was superseded by {case.superseded_by}")
+        return case, await self._store.facts(case)
+
+    async def _record(
+        self, repository: str | None, diff_hash: str, message: Message, amend: Amendment
+    ) -> Standing:
+        def once(standing: Standing) -> Standing:
+            if message.subject in standing.messages:
+                return standing
+            return replace(amend(standing), messages=(*standing.messages, message.subject))
+
+        standing = await self._store.stand(repository, diff_hash, once)
+        for review_id in standing.cases:
+            await self._driver.drive(review_id, Noticed())
+        return standing
+
+    async def _apply(self, case: Case, facts: Facts, message: Message, amend: Amendment) -> str:
+        standing = await self._record(facts.change.repository, facts.change.diff_hash, message, amend)
+        now = await self._driver.drive(case.review_id, Noticed()) or case
+        if now.heard <= standing.messages.index(message.subject):  # It finished without hearing of this.
+            return await self._link(now, message, afresh=False)
+        return now.review_id
+
+    async def _link(self, case: Case, message: Message, *, afresh: bool) -> str:
+        marked = await self._driver.drive(case.review_id, Linked(_linked_id(message)))
+        assert marked and marked.followed_by
+        await self._driver.drive(
+            marked.followed_by, Noticed(), lifecycle.linked(marked, marked.followed_by, afresh=afresh)
+        )
+        return marked.followed_by
+
+
+def _linked_id(message: Message) -> str:
+    return subjects.review_id("", message.subject)
+
+
+def _require_valid(event: DecisionMade, by: str, case: Case, facts: Facts) -> None:
+    change, outcome = facts.change, case.verdict.verdict if case.verdict else None
+    if (event.diff_hash, event.policy_hash) != (change.diff_hash, change.policy.hash):
+        raise BadInput("the decision is for another diff or policy than this case has; look at it again")
+    if by == LOCAL_PERSON and not change.local:
+        raise BadInput(f"{by} decides only on local reviews; use a named approver's credentials")
+    if event.decision == "reject":
+        if outcome == Outcome.REJECTED:
+            raise BadInput("it is rejected already")
+        return
+    if by == change.agent:
+        raise BadInput("nobody approves their own submission")
+    if event.review_id != case.review_id:
+        raise BadInput(f"the linked case {case.review_id} has taken its place; look at that one")
+    if outcome in (None, Outcome.APPROVED):
+        raise BadInput("it is approved already" if outcome else "it is still under review")
+    if event.decision == "approve" and outcome != Outcome.AWAITING_HUMAN:
+        raise BadInput(f"it is {outcome}, not waiting; to lift the block, pass --override")
+    if event.decision == "override" and outcome == Outcome.AWAITING_HUMAN:
+        raise BadInput("nothing blocks it; approve it without --override")

@@ -1,0 +1,82 @@
+"""The router: the only writer of verdicts. It holds no model key and runs none of a change's code."""
+
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from reviewmesh.foundation.bus.connection import Message
+from reviewmesh.foundation.bus.receipts import answer
+from reviewmesh.foundation.bus.worker import Later, Runtime, Worker, run_together
+from reviewmesh.foundation.policy.model import Policy
+from reviewmesh.foundation.policy.secrets import masked
+from reviewmesh.router.driver import Driver
+from reviewmesh.router.interventions import Interventions
+from reviewmesh.router.lifecycle import Broke, Due, Reviewed
+from reviewmesh.router.submissions import Submissions
+from reviewmesh_contracts import subjects
+from reviewmesh_contracts.checks import CheckResult, ChecksReported
+from reviewmesh_contracts.codec import decode
+from reviewmesh_contracts.reviews import ReviewReported
+from reviewmesh_contracts.verdicts import TimerSet
+
+
+async def serve(runtime: Runtime) -> None:
+    router, bus = _Router(runtime), runtime.bus
+    await run_together(
+        Worker(bus, "changes", router.submissions.take, router.submissions.give_up),
+        Worker(bus, "steps", router.step, router.give_up, slots=32),
+        Worker(bus, "timers", router.timer),
+    )
+
+
+class _Router:
+    def __init__(self, runtime: Runtime) -> None:
+        self.driver = Driver(runtime)
+        self.submissions = Submissions(self.driver)
+        taken = Interventions(self.driver, self.submissions)
+        self._interventions = {
+            subjects.ATTESTATION: taken.attest,
+            subjects.RAISE: taken.raise_mode,
+            subjects.DECISION: taken.decide,
+        }
+
+    async def step(self, message: Message) -> None:
+        for subject, handle in self._interventions.items():
+            if subject.holds(message.subject):
+                await answer(self.driver.bus, subject, message, handle)
+                return
+        of_checks = subjects.CHECKS_REPORT.holds(message.subject)
+        review_id, name = message.subject.split(".")[-2:]
+        case, _ = await self.driver.store.case(review_id)
+        facts = case and await self.driver.store.facts(case)
+        if case is None or facts is None:
+            return
+        if of_checks:
+            checked = decode(message.data, ChecksReported)
+            results = tuple(_masked(result, facts.policy) for result in checked.results)
+            await self.driver.drive(review_id, replace(checked, step=name, results=results))
+            return
+        report = decode(message.data, ReviewReported)
+        step = next((step for step in case.steps if step.name == name and step.packet), None)
+        result = None
+        if step and report.assessment and not report.failure:
+            result = await self.driver.weigh(facts, step, report.assessment, report.model)
+        await self.driver.drive(review_id, Reviewed(name, result, report.failure, report.model, report.usage))
+
+    async def give_up(self, message: Message, reason: str) -> None:
+        if not any(subject.holds(message.subject) for subject in self._interventions):
+            await self.driver.drive(message.subject.split(".")[-2], Broke(reason))
+
+    async def timer(self, message: Message) -> None:
+        timer = decode(message.data, TimerSet)
+        if (left := (timer.due_at - datetime.now(UTC)).total_seconds()) > 0:
+            raise Later(left + 0.05)
+        await self.driver.drive(timer.review_id, Due(timer.due_at))
+
+
+def _masked(result: CheckResult, policy: Policy) -> CheckResult:
+    findings = tuple(
+        replace(each, quote=masked(each.quote, policy), description=masked(each.description, policy))
+        for each in result.findings
+    )
+    return replace(result, summary=masked(result.summary, policy), findings=findings)

@@ -1,0 +1,86 @@
+"""Where the router keeps what it knows. All of it is on the bus, so any replica can take up any case."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import msgspec
+
+from reviewmesh.foundation.bus import content
+from reviewmesh.foundation.bus.connection import Bus
+from reviewmesh.foundation.policy.model import Policy
+from reviewmesh.foundation.text import digest
+from reviewmesh.router.case import Case, Change, Facts, Standing, Step
+from reviewmesh_contracts.base import Record, Stored
+from reviewmesh_contracts.reviews import Assessment
+from reviewmesh_contracts.subjects import TOKEN
+
+T = TypeVar("T")
+_CACHED = 64
+
+
+class KeptReview(Record, frozen=True, kw_only=True):
+    assessment: Assessment
+    model: str | None
+
+
+def state(kind: str, *key: object) -> str:
+    return f"rm.state.router.{kind}.{digest(*key)[:32]}"
+
+
+class Store:
+    def __init__(self, bus: Bus) -> None:
+        self.bus = bus
+        self._values: dict[str, object] = {}
+
+    async def case(self, review_id: str) -> tuple[Case | None, int]:
+        """The case, and the position that the next write must follow."""
+        last = (
+            await self.bus.last(f"rm.state.router.case.{review_id}") if TOKEN.fullmatch(review_id) else None
+        )
+        return (msgspec.json.decode(last.data, type=Case), last.position) if last else (None, 0)
+
+    async def save(self, case: Case, after: int) -> bool:
+        subject = f"rm.state.router.case.{case.review_id}"
+        return await self.bus.append(subject, msgspec.json.encode(case), after=after) is not None
+
+    async def keep(self, value: Change | Policy) -> Stored:
+        data = msgspec.json.encode(value)
+        stored = content.described(data)
+        if stored.sha256 not in self._values:
+            await content.put(self.bus, "router", data)
+            self._remember(stored, value)
+        return stored
+
+    async def load(self, stored: Stored, kind: type[T]) -> T:
+        value = self._values.get(stored.sha256)
+        if not isinstance(value, kind):
+            value = msgspec.json.decode(await content.get(self.bus, "router", stored), type=kind)
+        self._remember(stored, value)
+        return value
+
+    def _remember(self, stored: Stored, value: object) -> None:
+        self._values.pop(stored.sha256, None)
+        self._values[stored.sha256] = value
+        if len(self._values) > _CACHED:
+            del self._values[next(iter(self._values))]
+
+    async def facts(self, case: Case) -> Facts | None:
+        if case.change is None:
+            return None
+        change = await self.load(case.change, Change)
+        standing = await self.bus.read(state("diff", change.repository, change.diff_hash), Standing)
+        return Facts(change, await self.load(change.policy_content, Policy), standing or Standing())
+
+    async def stand(
+        self, repository: str | None, diff_hash: str, change: Callable[[Standing], Standing]
+    ) -> Standing:
+        return await self.bus.update(state("diff", repository, diff_hash), Standing(), change)
+
+    def review_subject(self, facts: Facts, step: Step) -> str:
+        """The same for the same question, so that its answer is bought once."""
+        change, review = facts.change, facts.policy.review
+        diff = (change.repository, change.diff_hash, review.part_bytes, review.bulk, step.part)
+        asked = (change.goal, change.acceptance_criteria, sorted(change.plans.items()), step.rebuild is None)
+        return state(
+            "review", diff, asked, str(step.dimension), step.prompt_version, step.model, step.endpoint
+        )

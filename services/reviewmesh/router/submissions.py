@@ -1,0 +1,122 @@
+"""Opens a case for each submission. Whatever is wrong with one, its sender gets a verdict that says so."""
+
+import asyncio
+
+from msgspec.structs import replace
+
+from reviewmesh.foundation import limits
+from reviewmesh.foundation.bus import content
+from reviewmesh.foundation.bus.connection import Message
+from reviewmesh.foundation.bus.quota import admit
+from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.text import digest
+from reviewmesh.router.case import Case, Change
+from reviewmesh.router.driver import Driver
+from reviewmesh.router.intake import Misconfigured, Submission, establish
+from reviewmesh.router.lifecycle import Broke, Noticed, Superseded
+from reviewmesh.router.store import state
+from reviewmesh_contracts import subjects
+from reviewmesh_contracts.base import Record
+from reviewmesh_contracts.changes import AuthorContext, ChangeSubmitted
+from reviewmesh_contracts.codec import ContractError, decode
+
+_MOST_ATTACHMENTS = 32
+
+
+class _Tooling(Record, frozen=True, kw_only=True):
+    """An agent's provider and tool schemas, and the case in which they last changed."""
+
+    hash: str | None = None
+    changed_in: str | None = None
+
+
+class _Sibling(Record, frozen=True, kw_only=True):
+    position: int
+    review_id: str
+    diff_hash: str
+
+
+class _Siblings(Record, frozen=True, kw_only=True):
+    """The submissions that share a change key and have not been superseded."""
+
+    members: tuple[_Sibling, ...] = ()
+
+
+class Submissions:
+    def __init__(self, driver: Driver) -> None:
+        self._driver, self._bus, self._store = driver, driver.bus, driver.store
+
+    async def take(self, message: Message, *, again: bool = False) -> None:
+        blank = _blank(message)
+        known, _ = await self._store.case(blank.review_id)
+        opening = await self._opening(blank, message) if again or known is None else None
+        case = await self._driver.drive(blank.review_id, Noticed(), opening)
+        if case and case.change and (change := await self._store.load(case.change, Change)).change_key:
+            await self._supersede(case, change, message.position)
+
+    async def give_up(self, message: Message, reason: str) -> None:
+        blank = _blank(message)
+        await self._driver.drive(blank.review_id, Broke(reason), blank)
+
+    async def _opening(self, blank: Case, message: Message) -> Case:
+        runtime, agent = self._driver.runtime, blank.agent
+        try:
+            await admit(self._bus, agent, message, runtime.config)
+            event = decode(message.data, ChangeSubmitted)
+            if len(event.evidence) > _MOST_ATTACHMENTS:
+                raise BadInput(f"it is over the limit of {_MOST_ATTACHMENTS} items of evidence")
+            attachments = [
+                await content.get(self._bus, agent, item.content, limits.ATTACHMENT_BYTES, item.kind)
+                for item in event.evidence
+            ]
+            submission = Submission(
+                agent=agent,
+                event=replace(event, notes=None),
+                diff=await content.get(self._bus, agent, event.diff, limits.DIFF_BYTES, "diff"),
+                attachments=tuple(attachments),
+                tooling_changed=await self._tooling_changed(blank, event.claims.context),
+            )
+            change, policy, diff = await asyncio.to_thread(establish, submission, runtime)
+        except (BadInput, ContractError) as error:
+            return replace(blank, refusal=f"The submission was refused: {error}.")
+        except Misconfigured as error:
+            return replace(blank, trouble=str(error))
+        await content.put(self._bus, "router", diff)
+        await self._store.keep(policy)
+        return replace(blank, change=await self._store.keep(change))
+
+    async def _tooling_changed(self, case: Case, said: AuthorContext) -> bool:
+        if not (said.provider or said.tool_schemas):
+            return False
+        now = digest(said.provider, sorted(said.tool_schemas.items()))
+
+        def note(last: _Tooling) -> _Tooling:
+            return last if last.hash == now else _Tooling(hash=now, changed_in=last.hash and case.review_id)
+
+        return (
+            await self._bus.update(state("tooling", case.agent), _Tooling(), note)
+        ).changed_in == case.review_id
+
+    async def _supersede(self, case: Case, change: Change, position: int) -> None:
+        """The log's order decides which is newer, whichever replica took which first."""
+        subject = state("key", case.agent, change.repository, change.change_key)
+        own = _Sibling(position=position, review_id=case.review_id, diff_hash=change.diff_hash)
+        joined = await self._bus.update(
+            subject, _Siblings(), lambda known: _Siblings(members=tuple(dict.fromkeys((*known.members, own))))
+        )
+        newest = max(joined.members, key=lambda member: member.position)
+        if older := {member for member in joined.members if member.diff_hash != newest.diff_hash}:
+            for member in older:
+                await self._driver.drive(member.review_id, Superseded(newest.review_id))
+            await self._bus.update(
+                subject,
+                _Siblings(),
+                lambda known: _Siblings(members=tuple(m for m in known.members if m not in older)),
+            )
+
+
+def _blank(message: Message) -> Case:
+    agent, submission_id = subjects.CHANGE.tokens(message.subject)
+    if not subjects.TOKEN.fullmatch(submission_id):
+        raise ContractError("a submission id is up to 64 letters, digits, - and _")
+    return Case(review_id=subjects.review_id(agent, submission_id), agent=agent, submission_id=submission_id)

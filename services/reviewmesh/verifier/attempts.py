@@ -1,0 +1,105 @@
+"""One run of one check on one tree, and what it reported."""
+
+import asyncio
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reviewmesh.foundation import patterns
+from reviewmesh.foundation.limits import MIB
+from reviewmesh.foundation.text import as_text, shorten, squeeze
+from reviewmesh.verifier import sandbox
+from reviewmesh.verifier.reports.files import read_report
+from reviewmesh.verifier.reports.model import Problem, Report, UnreadableReport
+from reviewmesh.verifier.reports.runs import ANSI
+from reviewmesh.verifier.reports.transcripts import read_transcript
+from reviewmesh.verifier.sandbox import Place, Ran
+from reviewmesh.verifier.workshop import Workshop
+from reviewmesh_contracts.checks import Check
+
+_LARGEST_REPORT = 64 * MIB
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """`unreported` says why the declared report is of no use. `quotes` holds the lines that problems point at."""
+
+    ran: Ran
+    report: Report | None = None
+    unreported: str | None = None
+    quotes: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def failures(self) -> list[Problem]:
+        return [problem for problem in self.report.problems if problem.blocking] if self.report else []
+
+    @property
+    def passes(self) -> int | None:
+        return self.report.passed if self.report else None
+
+    @property
+    def clean(self) -> bool:
+        return not (self.ran.code or self.ran.limit or self.unreported or self.failures)
+
+
+async def attempt(check: Check, workshop: Workshop, tree: str) -> Attempt:
+    async with workshop.copy_of(tree, check.run) as place:
+        for planted in _reports(check, place):  # A report that came with the tree proves nothing.
+            planted.unlink()
+        ran = await sandbox.run(check, place, sandboxed=workshop.sandboxed)
+        return await asyncio.to_thread(_read, check, place, ran)
+
+
+def last_words(output: bytes) -> str:
+    """The line that most likely says why a command failed."""
+    lines = [squeeze(line) for line in ANSI.sub("", as_text(output[-20_000:])).splitlines() if line.strip()]
+    telling = re.compile(r"(?i)no module named|not found|cannot find|error:|no such file")
+    return shorten(
+        next((line for line in reversed(lines) if telling.search(line)), lines[-1] if lines else "no output")
+    )
+
+
+def _reports(check: Check, place: Place) -> list[Path]:
+    if not check.report:
+        return []
+    pattern = check.report.removeprefix("./")
+    fixed = re.split(r"[*?{\[]", pattern)[0]
+    candidates = (
+        [place.work / pattern] if fixed == pattern else (place.work / fixed.rpartition("/")[0]).rglob("*")
+    )
+    return sorted(
+        path
+        for path in candidates
+        if _plain_file(path, place.work) and patterns.matches((pattern,), str(path.relative_to(place.work)))
+    )
+
+
+def _plain_file(path: Path, work: Path) -> bool:
+    """The check can leave links behind, and this process can read more than it could."""
+    try:
+        return path.is_file() and path.resolve().is_relative_to(work)
+    except (OSError, RuntimeError, ValueError):
+        return False
+
+
+def _read(check: Check, place: Place, ran: Ran) -> Attempt:
+    if not check.report:
+        report = read_transcript(as_text(ran.output), str(place.root))
+    elif not (paths := _reports(check, place)):
+        return Attempt(ran, unreported=f"it did not write {check.report}")
+    elif sum(path.stat().st_size for path in paths) > _LARGEST_REPORT:
+        return Attempt(ran, unreported=f"its report is over the limit of {_LARGEST_REPORT // MIB} MiB")
+    else:
+        try:
+            read = [read_report(path.read_bytes(), str(place.root)) for path in paths]
+        except UnreadableReport as error:
+            return Attempt(ran, unreported=str(error))
+        counts = [each.passed for each in read if each.passed is not None]
+        report = Report(sum(counts) if counts else None, tuple(p for each in read for p in each.problems))
+    quotes = {}
+    for problem in report.problems[:500] if report else ():
+        path = place.work / (problem.path or "")
+        if problem.line and _plain_file(path, place.work) and path.stat().st_size <= MIB:
+            line = path.read_bytes().split(b"\n")[problem.line - 1 : problem.line]
+            quotes[problem.id] = shorten(as_text(b"".join(line)).strip(), 300)
+    return Attempt(ran, report, quotes=quotes)

@@ -1,0 +1,132 @@
+"""What a check's runs mean. A failure is the change's only if the base lacks it and a second run repeats it."""
+
+from collections.abc import Awaitable, Callable, Iterator
+
+from msgspec.structs import replace
+
+from reviewmesh.foundation.policy.loader import REPOSITORY_POLICY
+from reviewmesh.foundation.text import counted, listed, shorten
+from reviewmesh.verifier.attempts import Attempt, last_words
+from reviewmesh.verifier.reports.model import Problem
+from reviewmesh_contracts.checks import Check, CheckResult
+from reviewmesh_contracts.routes import Finding
+from reviewmesh_contracts.vocabulary import EvidenceKind, Severity
+
+Run = Callable[[], Awaitable[Attempt]]
+_MOST_FINDINGS = 50
+_MOST_NAMES = 200
+_UNEXPLAINED = "unnamed:exit"
+_INSTALL = (
+    "Install the project's dependencies in .venv or node_modules, or declare `setup: {run: COMMAND}` "
+    f"or another check in {REPOSITORY_POLICY}; `network: true` and `variables` grant a check more."
+)
+
+
+def not_run(name: str, check: Check, cause: str, remedy: str) -> CheckResult:
+    return CheckResult(
+        name=name, evidence=check.evidence, status="not_run", summary=cause, remedy=remedy, command=check.run
+    )
+
+
+async def conclude(name: str, check: Check, on_change: Run, on_base: Run) -> tuple[CheckResult, Attempt]:
+    """The result, and the attempt whose output is its evidence."""
+    first = await on_change()
+    result = await _conclude(name, check, first, on_change, on_base)
+    return replace(result, seconds=round(first.ran.seconds, 2), tests_passed=first.passes), first
+
+
+async def _conclude(name: str, check: Check, first: Attempt, on_change: Run, on_base: Run) -> CheckResult:
+    tests = check.evidence == EvidenceKind.TESTS
+    if limit := first.ran.limit:
+        cause = f"It was stopped at its limit, {limit}: {getattr(check, limit)}."
+        return not_run(
+            name, check, cause, f"Raise checks.{name}.{limit} in {REPOSITORY_POLICY}, if that is too low."
+        )
+    said = f"{counted(first.passes, 'test')} passed." if first.passes else "It passed."
+    result = CheckResult(name=name, evidence=check.evidence, status="passed", summary=said, command=check.run)
+    advice = [problem for problem in first.report.problems if not problem.blocking] if first.report else []
+    if first.clean and not advice and not (tests and first.passes == 0):
+        return result
+    base = await on_base()
+    before = {problem.id for problem in base.report.problems} if base.report else set()
+    result = replace(
+        result, findings=tuple(_findings(name, first, [p for p in advice if p.id not in before], tests))
+    )
+    if first.clean and not (tests and first.passes == 0):
+        return result
+    if cause := _no_evidence(first, base, tests):
+        return not_run(
+            name, check, cause, _INSTALL if first.ran.code else f"Mend checks.{name} in {REPOSITORY_POLICY}."
+        )
+    known = tuple(p.id for p in first.failures if _known(p, base))
+    result = replace(result, known_failures=known[:_MOST_NAMES])
+    if known:
+        result = replace(result, summary=f"{said} {counted(len(known), 'failure')} on the base too.")
+    if not (new := _new(first, base, tests)):
+        return result
+    second = await on_change()
+    again = {problem.id for problem in _new(second, base, tests)}
+    flaky = tuple(problem.id for problem in new if problem.id not in again)[:_MOST_NAMES]
+    if not again and not second.ran.limit:
+        summary = f"It passed on a second run; flaky: {listed(flaky)}."
+        shaky = (
+            replace(f, severity=Severity.LOW, type="flaky_test") for f in _findings(name, first, new, tests)
+        )
+        return replace(result, summary=summary, flaky=flaky, findings=(*result.findings, *shaky))
+    repeated = [problem for problem in new if problem.id in again] or new
+    named = [problem.id for problem in repeated if problem.id != _UNEXPLAINED]
+    return replace(
+        result,
+        status="failed",
+        summary=f"{counted(len(named), 'new failure')}: {listed(named, 3)}" if named else repeated[0].message,
+        flaky=flaky if len(repeated) < len(new) else (),
+        findings=(*_findings(name, first, repeated, tests), *result.findings),
+    )
+
+
+def _no_evidence(first: Attempt, base: Attempt, tests: bool) -> str | None:
+    """Why the run says nothing about the change, if that is so."""
+    if first.unreported and not first.ran.code:
+        return f"It ended well, but {first.unreported}."
+    if base.passes or (base.clean and not (tests and base.passes == 0)):
+        return None
+    if tests and not first.passes:
+        cause = first.failures[0].message if first.failures else last_words(first.ran.output)
+        return f"No test passes, on the base either: {shorten(cause)}"
+    if not first.failures:
+        return f"It fails on the base too: {last_words(first.ran.output)}"
+    return None
+
+
+def _known(problem: Problem, base: Attempt) -> bool:
+    return not problem.id.startswith("unnamed:") and any(problem.id == other.id for other in base.failures)
+
+
+def _new(run: Attempt, base: Attempt, tests: bool) -> list[Problem]:
+    """Known failures excuse a run only if they account for its exit code, and some test still passes."""
+    new = [problem for problem in run.failures if not _known(problem, base)]
+    if new or (run.clean and not (tests and run.passes == 0)):
+        return new
+    if run.failures and run.ran.code == base.ran.code and not (tests and run.passes == 0):
+        return []
+    how = (
+        f"It exited with {run.ran.code}: {last_words(run.ran.output)}" if run.ran.code else "No test passed."
+    )
+    return [Problem(_UNEXPLAINED, how, None, None)]
+
+
+def _findings(name: str, run: Attempt, problems: list[Problem], tests: bool) -> Iterator[Finding]:
+    for problem in problems[:_MOST_FINDINGS]:
+        place = f"file:{problem.path}" + (f":{problem.line}" if problem.line else "")
+        about = "" if problem.id == _UNEXPLAINED or not tests else f"{problem.id} fails: "
+        yield Finding(
+            severity=Severity.HIGH if problem.blocking else Severity.LOW,
+            type="test_failure" if tests else "check_failure",
+            source_ref=place if problem.path else f"check:{name}",
+            quote=run.quotes.get(problem.id, ""),
+            description=shorten(about + problem.message, 1000),
+            suggestion="Mend the code so that this passes; change the test only if the goal changes what is right."
+            if tests
+            else f"Mend it so that {name} passes.",
+            found_by=(f"check:{name}",),
+        )

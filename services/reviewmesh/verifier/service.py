@@ -1,0 +1,114 @@
+"""The verifier: runs the trusted checks on base plus diff. It holds no model key."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from reviewmesh.foundation.bus import content
+from reviewmesh.foundation.bus.connection import Message
+from reviewmesh.foundation.bus.worker import Runtime, Worker
+from reviewmesh.foundation.diffs.model import Diff
+from reviewmesh.foundation.diffs.reader import read_diff
+from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.git import Git, Scratch, scratch_of
+from reviewmesh.foundation.limits import DIFF_BYTES
+from reviewmesh.foundation.policy.loader import REPOSITORY_POLICY
+from reviewmesh.foundation.repositories import repository_named
+from reviewmesh.verifier import built_in, checks, sandbox
+from reviewmesh.verifier.attempts import attempt
+from reviewmesh.verifier.setup import SetupFailed, set_up
+from reviewmesh.verifier.workshop import Workshop
+from reviewmesh_contracts.checks import CheckResult, ChecksReported, ChecksRequested
+from reviewmesh_contracts.codec import decode, encode
+from reviewmesh_contracts.subjects import CHECKS_REPORT, CHECKS_REQUEST
+from reviewmesh_contracts.vocabulary import EvidenceKind
+
+_NO_SANDBOX = (
+    "Install bubblewrap (`reviewmesh doctor --install`), or set `allow_unsandboxed: true` in the mesh's "
+    "config.yaml if you trust every submitter with this machine."
+)
+
+
+async def serve(runtime: Runtime) -> None:
+    async def report(message: Message, **fields: object) -> None:
+        review_id, step = CHECKS_REQUEST.tokens(message.subject)
+        event = replace(ChecksReported(review_id=review_id, step=step), **fields)
+        await runtime.bus.append(CHECKS_REPORT.of(review_id, step), encode(event))
+
+    async def verify(message: Message) -> None:
+        request = decode(message.data, ChecksRequested)
+        if not await runtime.bus.exists(CHECKS_REPORT.of(request.review_id, request.step)):
+            await report(message, results=tuple([each async for each in _results(request, runtime)]))
+
+    async def give_up(message: Message, reason: str) -> None:
+        await report(message, error=reason)
+
+    await Worker(runtime.bus, "checks", verify, give_up, runtime.config.checks_at_once).run()
+
+
+async def _results(request: ChecksRequested, runtime: Runtime) -> AsyncIterator[CheckResult]:
+    diff = await asyncio.to_thread(read_diff, await content.get(runtime.bus, "verifier", request.diff))
+    if diff.hash() != request.diff_hash:
+        raise BadInput("the diff that the verifier got is not the one that the router read")
+    hashes = CheckResult(
+        name="hashes",
+        evidence=EvidenceKind.ARTIFACT_HASHES,
+        status="passed",
+        summary="The diff matches its hash.",
+    )
+    if not (request.repository and request.base_commit and request.tree):
+        yield hashes
+        yield built_in.paths(diff, {file.path for file in diff.files})
+        return
+    repository = repository_named(request.repository, runtime.home, runtime.config)
+    with scratch_of(Git(Path(repository.path)), runtime.home.folder("scratch")) as git:
+        if await asyncio.to_thread(git.apply, diff, request.base_commit) != request.tree:
+            raise BadInput("the tree that the verifier got is not the one that the router read")
+        yield replace(hashes, summary="The diff and the tree that it gives match their hashes.")
+        for result in await asyncio.to_thread(
+            _built_in, request, diff, git, request.base_commit, request.tree
+        ):
+            yield result
+        sandboxed = bool(request.checks and await asyncio.to_thread(sandbox.bubblewrap))
+        async for result in _commands(request, Workshop(runtime.home, repository, git, sandboxed), runtime):
+            yield result
+
+
+def _built_in(request: ChecksRequested, diff: Diff, git: Scratch, base: str, tree: str) -> list[CheckResult]:
+    entries = git.entries(tree)
+    files = [file for file in diff.files if file.status != "deleted"]
+    old = git.contents(git.entries(base), (file.old_path or file.path for file in files), DIFF_BYTES)
+    new = git.contents(entries, (file.path for file in files), DIFF_BYTES)
+    versions = {f.path: (old.get(f.old_path or f.path), new[f.path]) for f in files if f.path in new}
+    results = [built_in.paths(diff, entries), built_in.parses(versions)]
+    if request.schemas and request.trusted_commit:
+        results.append(built_in.schemas(request.schemas, new, git, request.trusted_commit))
+    return results
+
+
+async def _commands(
+    request: ChecksRequested, workshop: Workshop, runtime: Runtime
+) -> AsyncIterator[CheckResult]:
+    assert request.base_commit and request.tree
+    hindrance = None
+    if not (workshop.sandboxed or request.own_working_tree or runtime.config.allow_unsandboxed):
+        hindrance = "There is no working bubblewrap to run it in.", _NO_SANDBOX
+    elif request.checks and request.setup and request.trusted_commit:
+        try:
+            workshop.dependencies = await set_up(request.setup, workshop, request.trusted_commit)
+        except SetupFailed as error:
+            hindrance = f"The set-up step failed: {error}", f"Mend `setup` in {REPOSITORY_POLICY}."
+    await asyncio.to_thread(workshop.borrow_dependencies, request.base_commit)
+    for name, check in request.checks.items():
+        if hindrance:
+            yield checks.not_run(name, check, *hindrance)
+            continue
+        on_change, on_base = (
+            partial(attempt, check, workshop, t) for t in (request.tree, request.base_commit)
+        )
+        result, shown = await checks.conclude(name, check, on_change, on_base)
+        output = await content.put(runtime.bus, "verifier", shown.ran.output)
+        yield replace(result, sandboxed=workshop.sandboxed, output=output)
