@@ -56,9 +56,7 @@ def share(flags: Sequence[bool], z: float = 1.96) -> str:
     hits, n = sum(flags), len(flags)
     centre = (hits + z * z / 2) / (n + z * z)
     margin = z * sqrt(hits * (n - hits) / n + z * z / 4) / (n + z * z)
-    return (
-        f"{hits / n:.1%} ({hits} of {n}; 95% interval {max(0, centre - margin):.1%} to {centre + margin:.1%})"
-    )
+    return f"{hits / n:.1%} ({hits} of {n}; 95% interval {max(0, centre - margin):.1%} to {centre + margin:.1%})"
 
 
 def report(cases: Sequence[Case], detector: Detector) -> None:

@@ -6,11 +6,15 @@ from reviewmesh_contracts.base import Event
 
 
 class BatchSealed(Event, frozen=True, kw_only=True, tag="batch.sealed"):
-    """The hashes of consecutive log positions from `first`, chained to the seal before by `previous`."""
+    """The hashes of consecutive log positions from `first`, chained to the seal before by `previous`.
+
+    `signers` vouches for the router's and the judge's public keys, so the auditor's alone verifies a record.
+    """
 
     first: int
     hashes: tuple[str, ...]
     previous: str | None
+    signers: dict[str, str]
     created_at: datetime
     signature: str = ""
 

@@ -95,6 +95,7 @@ class Judgement(Event, frozen=True, kw_only=True, tag="judgement.issued"):
     round: int = 1
     previous: str | None = None
     judge: str | None = None
+    model: str | None = None
     cross_check: str | None = None
     rubric_version: str
     rubric_hash: str = ""

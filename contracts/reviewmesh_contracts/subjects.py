@@ -4,7 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 
-from reviewmesh_contracts import audit, changes, checks, results, reviews, verdicts
+from reviewmesh_contracts import audit, changes, checks, oversight, results, reviews, verdicts
 from reviewmesh_contracts.base import Event
 
 TOKEN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
@@ -46,15 +46,19 @@ VERDICT = Subject("rm.log.verdict", ("agent", "review_id"), verdicts.Verdict)
 RESULT = Subject("rm.log.result", ("agent", "submission_id"), results.ResultSubmitted)
 SETTLEMENT = Subject("rm.log.settlement", ("principal", "message_id"), results.ResultSettled)
 JUDGEMENT = Subject("rm.log.judgement", ("agent", "review_id"), results.Judgement)
+LABEL = Subject("rm.log.label", ("principal", "message_id"), oversight.LabelGiven)
+OUTCOME = Subject("rm.log.outcome", ("principal", "message_id"), oversight.OutcomeRecorded)
+SAMPLE_REQUEST = Subject("rm.log.sample.request", ("principal", "message_id"), oversight.SampleRequested)
+SAMPLE = Subject("rm.log.sample.drawn", ("name",), oversight.SampleDrawn)
+ALARM = Subject("rm.log.alarm", ("name",), oversight.AlarmRaised)
+LANDING = Subject("rm.log.landing", ("name",), oversight.CommitsLanded)
 RECEIPT = Subject("rm.log.receipt", ("principal", "message_id"), verdicts.Receipt)
 REFUSAL = Subject("rm.log.refusal", ("service", "sender", "position"), audit.MessageRefused)
 TIMER = Subject("rm.timer", ("review_id", "due"), verdicts.TimerSet)
 SEAL = Subject("rm.seal", (), audit.BatchSealed)
 CONTENT = Subject("rm.content", ("owner", "sha256", "chunk"))
 
-EVENTS = {
-    name.lower(): value for name, value in globals().items() if isinstance(value, Subject) and value.event
-}
+EVENTS = {name.lower(): value for name, value in globals().items() if isinstance(value, Subject) and value.event}
 
 
 def live(subject: str) -> str:

@@ -27,9 +27,9 @@ class TimerSet(Event, frozen=True, kw_only=True, tag="timer.set"):
 
 
 class Receipt(Event, frozen=True, kw_only=True, tag="receipt.issued"):
-    """A decision, raise, settlement or attestation took effect. `review_id` may be a newly linked case."""
+    """A request took effect. `about` is the case that holds the outcome, or the sample that was drawn."""
 
-    review_id: str | None
+    about: str | None
 
 
 class Scope(Record, frozen=True, kw_only=True):

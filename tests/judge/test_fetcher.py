@@ -183,9 +183,7 @@ async def test_one_forbidden_address_refuses_the_host_without_being_named(serve)
 async def test_the_connection_is_pinned_and_keeps_its_host_header(serve):
     site, resolve = await serve(reply(b"hello", content_type="text/plain")), resolver([HOME], ["127.0.0.2"])
     url = f"{site.url}a?b=c#d"
-    assert await fetch(url, resolve=resolve) == fetcher.Fetched(
-        url, url, "ok", "HTTP 200", b"hello", "text/plain"
-    )
+    assert await fetch(url, resolve=resolve) == fetcher.Fetched(url, url, "ok", "HTTP 200", b"hello", "text/plain")
     assert resolve.asked == ["site.test"]
     assert site.requests[0].startswith(f"get /a?b=c http/1.1\r\nhost: site.test:{site.port}\r\n")
 

@@ -139,9 +139,7 @@ def test_passages_are_verbatim_and_within_the_limit(claim, text, limit):
 
 @pytest.mark.timeout(60)
 def test_a_large_page_is_read_once_for_all_its_claims():
-    page = "".join(
-        f"The plan named item{n} costs ${n} a month, billed yearly to teams.\n" for n in range(30_000)
-    )
+    page = "".join(f"The plan named item{n} costs ${n} a month, billed yearly to teams.\n" for n in range(30_000))
     index.cache_clear()
     for n in range(100, 20_100, 100):
         claim = f"The plan costs ${n} a month"

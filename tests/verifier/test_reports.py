@@ -100,9 +100,7 @@ def test_colour_and_line_endings_change_nothing(name):
     assert read(name, painted) == read(name, sample(name))
 
 
-@pytest.mark.parametrize(
-    "names", [[name, name] for name in TRANSCRIPTS] + [TRANSCRIPTS], ids=[*TRANSCRIPTS, "all"]
-)
+@pytest.mark.parametrize("names", [[name, name] for name in TRANSCRIPTS] + [TRANSCRIPTS], ids=[*TRANSCRIPTS, "all"])
 def test_several_runs_are_summed(names):
     whole = read_transcript("".join(map(sample, names)), ROOT)
     assert whole.passed == sum(SAMPLES[name][0] for name in names)
@@ -129,9 +127,7 @@ def test_a_clean_run_has_no_problems(text, passed):
     assert read_transcript(text, ROOT) == Report(passed, ())
 
 
-@pytest.mark.parametrize(
-    "text", ["", "ok", "Built 3 files in 0.2s", "1..5", "FAILED a.py::b", "TAP version 13\nok 1"]
-)
+@pytest.mark.parametrize("text", ["", "ok", "Built 3 files in 0.2s", "1..5", "FAILED a.py::b", "TAP version 13\nok 1"])
 def test_output_without_a_summary_is_not_recognised(text):
     assert read_transcript(text, ROOT) is None
 

@@ -31,6 +31,7 @@ async def seal(bus: Bus) -> None:
             first=first,
             hashes=tuple(hashes),
             previous=seal_hash(last.data) if last else None,
+            signers={name: bus.credentials.public_keys[name] for name in ("router", "judge")},
             created_at=datetime.now(UTC),
         )
         signed = encode(signing.sign(batch, bus.credentials.signing_key))

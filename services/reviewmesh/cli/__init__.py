@@ -58,9 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     verbose = "--verbose" in words
     try:
-        return int(
-            application()([w for w in words if w != "--verbose"], exit_on_error=False, print_error=False) or 0
-        )
+        return int(application()([w for w in words if w != "--verbose"], exit_on_error=False, print_error=False) or 0)
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
     except BrokenPipeError:

@@ -69,9 +69,7 @@ def _sandbox(install: bool) -> Diagnosis:
         programs.fetch("bwrap")
     if path := bubblewrap():
         return "ok", path
-    cause = (
-        "may not make user namespaces here" if programs.find("bwrap") else "is missing (--install fetches it)"
-    )
+    cause = "may not make user namespaces here" if programs.find("bwrap") else "is missing (--install fetches it)"
     return "warning", f"bubblewrap {cause}. Only your own working tree's checks will run, and unconfined."
 
 

@@ -5,8 +5,9 @@ import os
 from pathlib import Path
 
 from reviewmesh.cli.terminal import Json, emit, say, tell
+from reviewmesh.foundation.addresses import available
 from reviewmesh.foundation.bus.roles import SERVICES
-from reviewmesh.foundation.config import load_config, model_access
+from reviewmesh.foundation.config import CONSOLE_PORT, load_config, model_access
 from reviewmesh.foundation.errors import BadInput, Unreachable
 from reviewmesh.foundation.home import Home
 from reviewmesh.foundation.text import listed
@@ -31,11 +32,12 @@ def up(*, json: Json = False) -> None:
     asyncio.run(supervisor.up(home, config, tell, ready))
 
 
-def serve(service: str, /) -> None:
+def serve(service: str, /, *, listen: str | None = None) -> None:
     """Run one service against the broker at REVIEWMESH_URL, with the credentials in REVIEWMESH_CREDENTIALS.
 
     Args:
         service: router, verifier, reviewer, judge, auditor or console.
+        listen: HOST:PORT for the console.
     """
     if service not in (*SERVICES, "console"):
         raise BadInput(f"there is no service {service!r}; choose one of {listed((*SERVICES, 'console'), 10)}")
@@ -45,16 +47,23 @@ def serve(service: str, /) -> None:
     if not (url := os.environ.get("REVIEWMESH_URL") or (local and local.url)):
         raise Unreachable("no mesh is running here; start one with `reviewmesh up`, or set REVIEWMESH_URL")
     chosen = os.environ.get("REVIEWMESH_CREDENTIALS")
+    credentials = Path(chosen) if chosen else None
     services.log_as_json()
+
+    async def work() -> None:
+        if service != "console":
+            return await services.serve(service, url, home, config, credentials=credentials)
+        from reviewmesh.console.service import serve
+
+        return await serve(url, home, config, available(listen or config.console.listen, CONSOLE_PORT))
 
     async def run() -> None:
         asked = asyncio.create_task(services.stop_signal().wait())
-        task = asyncio.create_task(
-            services.serve(service, url, home, config, credentials=Path(chosen) if chosen else None)
-        )
+        task = asyncio.create_task(work())
         await asyncio.wait([asked, task], return_when=asyncio.FIRST_COMPLETED)
         if task.done():
             return task.result()
-        return await services.cancel(task)
+        await services.cancel(task)
+        return await services.seal_the_rest(url, home, config, credentials) if service == "auditor" else None
 
     asyncio.run(run())

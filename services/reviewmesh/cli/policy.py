@@ -60,9 +60,7 @@ def init(*, repo: Path = Path(), json: Json = False) -> None:
     branch = (checkout.git.trusted_branch() or ("main", ""))[0]
     if json:
         return emit({"path": str(path), "checks": list(checks), "trusted_branch": branch})
-    say(
-        f"Wrote {REPOSITORY_POLICY}, with {f'the checks {listed(checks)}' if checks else 'no check: declare one'}."
-    )
+    say(f"Wrote {REPOSITORY_POLICY}, with {f'the checks {listed(checks)}' if checks else 'no check: declare one'}.")
     say(f"It takes effect once it is on {branch}. Commit it, then merge or push it there:")
     return say(f'git add {REPOSITORY_POLICY} && git commit -m "Add a review policy"', indent=2)
 
@@ -77,10 +75,8 @@ def check(file: str | None = None, /, *, json: Json = False) -> None:
     policy = _named(file)
     if json:
         return emit({"name": policy.name, "version": policy.version, "hash": policy.hash()})
-    sizes = {"hazard rule": policy.hazards, "routing rule": policy.rules, "check": policy.checks}
-    return say(
-        f"{policy.name} v{policy.version} is valid: {listed(counted(len(v), k) for k, v in sizes.items())}."
-    )
+    sizes = {"hazard rule": len(policy.hazards), "routing rule": len(policy.rules), "check": len(policy.checks)}
+    return say(f"{policy.name} v{policy.version} is valid: {listed(counted(v, k) for k, v in sizes.items())}.")
 
 
 @app.command

@@ -111,30 +111,20 @@ def review(
     return BadInput.exit_code if unreadable else EXIT_CODES[verdict.verdict]
 
 
-async def follow(
-    mesh: Mesh, review_id: str, *, final: bool, seconds: float, agent: str | None = None
-) -> Verdict:
+async def follow(mesh: Mesh, review_id: str, *, final: bool, seconds: float, agent: str | None = None) -> Verdict:
     with terminal.progress("routing") as update:
 
         def told(news: CaseProgressed | Verdict) -> None:
-            doing = (
-                news.detail
-                if isinstance(news, CaseProgressed)
-                else f"waiting for a person to decide {review_id}"
-            )
+            doing = news.detail if isinstance(news, CaseProgressed) else f"waiting for a person to decide {review_id}"
             update(f"{news.risk} {news.mode}: {doing}")
 
-        async with mesh.patience(
-            seconds, "the mesh", f"; it is stored, so try `reviewmesh show {review_id}` later"
-        ):
+        async with mesh.patience(seconds, "the mesh", f"; it is stored, so try `reviewmesh show {review_id}` later"):
             return await mesh.wait_for_verdict(review_id, agent=agent, final=final, told=told)
 
 
 def warn_of_other_models(mesh: Mesh, config: Config) -> None:
     if mesh.local and mesh.local.models != model_fingerprint(config):
-        tell(
-            "The mesh that is running was started with other model settings than this shell's, and uses its own."
-        )
+        tell("The mesh that is running was started with other model settings than this shell's, and uses its own.")
 
 
 def attest(
@@ -204,22 +194,16 @@ def _find(repo: Path | None, base: str | None, patch: Path | None, home: Home, c
                 scratch.apply(diff, start)
             except GitError as error:
                 if not (repo or base):
-                    tell(
-                        f"The patch does not apply to HEAD here ({error}), so it is reviewed as a bare patch."
-                    )
+                    tell(f"The patch does not apply to HEAD here ({error}), so it is reviewed as a bare patch.")
                     return _Found(data)
         return _Found(data, checkout, start)
     start = checkout.base(base, trusted)
     if not (data := checkout.diff(start, home)):
         since = base or trusted.branch
-        raise BadInput(
-            f"there is no change since {since}; edit something, or pass --base REV to review commits"
-        )
+        raise BadInput(f"there is no change since {since}; edit something, or pass --base REV to review commits")
     read_diff(data)
     branch = checkout.branch()
-    return _Found(
-        data, checkout, start, checkout.messages(start), branch and f"{branch} since {base or 'trusted'}"
-    )
+    return _Found(data, checkout, start, checkout.messages(start), branch and f"{branch} since {base or 'trusted'}")
 
 
 def _name(checkout: Checkout | None, given: str | None, home: Home, config: Config) -> str | None:

@@ -10,13 +10,13 @@ from cyclopts import Parameter
 from reviewmesh.cli import terminal
 from reviewmesh.cli.terminal import Json
 from reviewmesh.foundation import limits
+from reviewmesh.foundation.classify.reading import read
 from reviewmesh.foundation.diffs.reader import read_diff
 from reviewmesh.foundation.errors import BadInput
 from reviewmesh.foundation.policy import loader
 from reviewmesh.foundation.policy.model import Policy
 from reviewmesh.foundation.text import as_text
 from reviewmesh.router import routing
-from reviewmesh.router.classify.reading import read
 from reviewmesh_contracts.routes import Route
 from reviewmesh_contracts.vocabulary import MODE_MEANINGS, Mode
 
@@ -45,9 +45,7 @@ def route(
         try:
             diff = read_diff(terminal.read_file(patch, limits.DIFF_BYTES, "diff"))
         except BadInput as error:
-            terminal.tell(
-                f"reviewmesh: {error}" if source in str(error) else f"reviewmesh: {source}: {error}"
-            )
+            terminal.tell(f"reviewmesh: {error}" if source in str(error) else f"reviewmesh: {source}: {error}")
             code = error.exit_code
             continue
         supplied = frozenset(kind for message in diff.messages for kind, _ in routing.trailers(message))

@@ -1,6 +1,7 @@
 """Input and output that every command shares. Whatever is printed is plain text: never markup or control codes."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -33,6 +34,12 @@ def read_file(path: Path, limit: int, what: str) -> bytes:
     return data
 
 
+def require_person() -> None:
+    """A guard against an agent's mistakes. One that shares the user's account could get round it."""
+    if not (sys.stdin.isatty() or os.environ.get("REVIEWMESH_CREDENTIALS") or os.environ.get("REVIEWMESH_URL")):
+        raise BadInput("only a person may do this: run it at a terminal")
+
+
 def emit(value: object) -> None:
     """One line of JSON, in ASCII, so that it is safe on a terminal too."""
     import json
@@ -48,9 +55,7 @@ def console(*, errors: bool = False) -> "Console":
     from rich.console import Console
 
     stream = sys.stderr if errors else sys.stdout
-    return Console(
-        file=stream, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 4000
-    )
+    return Console(file=stream, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 4000)
 
 
 def say(*spans: Span, indent: int = 0) -> None:

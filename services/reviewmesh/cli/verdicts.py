@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reviewmesh.cli.terminal import heading, say
-from reviewmesh.foundation.text import counted, listed, shorten, squeeze
+from reviewmesh.foundation.text import counted, listed, place_of, shorten, squeeze
 from reviewmesh_contracts.routes import Finding, MissingEvidence, Route
 from reviewmesh_contracts.verdicts import Verdict
 from reviewmesh_contracts.vocabulary import MODE_MEANINGS, Escalation, Outcome, Severity
@@ -17,23 +17,14 @@ EXIT_CODES = {
     Outcome.AWAITING_HUMAN: 4,
 }
 COLOURS = {0: "green", 1: "red", 3: "magenta", 4: "yellow"}
-SEVERITY_STYLES = {
-    Severity.CRITICAL: "bold red",
-    Severity.HIGH: "red",
-    Severity.MEDIUM: "yellow",
-    Severity.LOW: "dim",
-}
+SEVERITY_STYLES = {Severity.CRITICAL: "bold red", Severity.HIGH: "red", Severity.MEDIUM: "yellow", Severity.LOW: "dim"}
 _MARKS = {"passed": ("✓", "green"), "failed": ("✗", "red"), "not_run": ("?", "magenta")}
 _FEW = 10
 
 
 def print_verdict(verdict: Verdict, *, full: bool = False) -> None:
     word = verdict.verdict.replace("_", " ").upper()
-    level = (
-        f"risk {verdict.risk} · mode {verdict.mode} ({MODE_MEANINGS[verdict.mode]}) · "
-        if verdict.risk
-        else ""
-    )
+    level = f"risk {verdict.risk} · mode {verdict.mode} ({MODE_MEANINGS[verdict.mode]}) · " if verdict.risk else ""
     say((f" {word} ", f"bold reverse {COLOURS[EXIT_CODES[verdict.verdict]]}"), f" {level}{verdict.review_id}")
     for reason in verdict.reasons:
         say(reason, indent=2)
@@ -95,13 +86,6 @@ def print_missing(missing: tuple[MissingEvidence, ...]) -> None:
         say(f"→ {lack.supply}", indent=4)
 
 
-def place_of(reference: str) -> str:
-    side, _, place = reference.partition(":")
-    return {"diff": place, "file": place, "removed": f"{place} (removed)", "check": f"check {place}"}.get(
-        side, reference
-    )
-
-
 def _print_steps(verdict: Verdict, full: bool) -> None:
     evidence = verdict.evidence
     quiet = [result for result in evidence.built_in if result.status == "passed"]
@@ -121,12 +105,7 @@ def _print_steps(verdict: Verdict, full: bool) -> None:
             mark = _MARKS[{"approved": "passed", "changes_required": "failed"}.get(sub.verdict, "not_run")]
             said = sub.detail or f"{counted(len(sub.examined), 'hunk')} examined, {sub.confidence} confidence"
             by = f"  {sub.model or ''}{', reused' if sub.reused else ''}"
-            say(
-                mark,
-                f" {sub.dimension}{f', part {sub.part}' if parts > 1 else ''}: {said}",
-                (by, "dim"),
-                indent=2,
-            )
+            say(mark, f" {sub.dimension}{f', part {sub.part}' if parts > 1 else ''}: {said}", (by, "dim"), indent=2)
     if full and evidence.items:
         heading("Evidence")
         for item in evidence.items:
@@ -137,14 +116,7 @@ def _print_steps(verdict: Verdict, full: bool) -> None:
 def _print_finding(finding: Finding, number: str) -> None:
     doubt = "" if finding.grounded else "  (ungrounded, so it does not block)"
     severity = (finding.severity, SEVERITY_STYLES[finding.severity])
-    say(
-        number,
-        severity,
-        "  ",
-        (place_of(finding.source_ref), "cyan"),
-        (f"  {finding.type}{doubt}", "dim"),
-        indent=2,
-    )
+    say(number, severity, "  ", (place_of(finding.source_ref), "cyan"), (f"  {finding.type}{doubt}", "dim"), indent=2)
     for line in finding.quote.splitlines()[:4]:
         say((f"│ {line.strip()}", "dim"), indent=4)
     say(squeeze(finding.description), indent=4)
@@ -167,10 +139,6 @@ def _next_steps(verdict: Verdict) -> Iterator[str]:
         yield f"reviewmesh show {verdict.superseded_by}"
     elif verdict.risk:
         if verdict.verdict == Outcome.CHANGES_REQUIRED or verdict.missing_evidence:
-            verb = (
-                "Mend what blocks it"
-                if verdict.verdict == Outcome.CHANGES_REQUIRED
-                else "Supply what is missing"
-            )
+            verb = "Mend what blocks it" if verdict.verdict == Outcome.CHANGES_REQUIRED else "Supply what is missing"
             yield f"{verb}, then review it again."
         yield f'If the block is wrong, a person can lift it: reviewmesh approve {name} --override --reason "..."'

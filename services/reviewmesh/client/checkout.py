@@ -64,24 +64,18 @@ class Checkout:
             )
         if shared := self.git.attempt("merge-base", other, head):
             return shared
-        raise BadInput(
-            f"HEAD shares no history with {revision or trusted.branch}; fetch more, or pass --base REV"
-        )
+        raise BadInput(f"HEAD shares no history with {revision or trusted.branch}; fetch more, or pass --base REV")
 
     def diff(self, base: str, home: Home) -> bytes:
         """From the base to the working tree, untracked files included."""
         if home.root.is_relative_to(self.root):
-            raise BadInput(
-                f"REVIEWMESH_HOME is inside {self.root}; keep the mesh's state outside the repository"
-            )
+            raise BadInput(f"REVIEWMESH_HOME is inside {self.root}; keep the mesh's state outside the repository")
         with scratch_of(self.git, home.folder("scratch")) as scratch:
             tree = self.git.text("rev-parse", "HEAD^{tree}") if self.bare else scratch.snapshot(self.git)
             return scratch.diff(base, tree)
 
     def messages(self, base: str) -> tuple[str, ...]:
-        log = self.git.run(
-            "log", "-z", "--format=%B", f"--max-count={_MOST_MESSAGES}", "--reverse", f"{base}..HEAD"
-        )
+        log = self.git.run("log", "-z", "--format=%B", f"--max-count={_MOST_MESSAGES}", "--reverse", f"{base}..HEAD")
         return tuple(text for message in log.split(b"\0") if (text := as_text(message).strip()))
 
     def branch(self) -> str | None:
@@ -90,6 +84,4 @@ class Checkout:
     def policy_differs(self, trusted: Governing) -> bool:
         own = self.root / REPOSITORY_POLICY
         held = self.git.attempt("rev-parse", "--verify", "--quiet", f"{trusted.commit}:{REPOSITORY_POLICY}")
-        return not self.bare and held != (
-            self.git.attempt("hash-object", "--", str(own)) if own.is_file() else None
-        )
+        return not self.bare and held != (self.git.attempt("hash-object", "--", str(own)) if own.is_file() else None)

@@ -20,7 +20,7 @@ from reviewmesh_contracts import subjects
 from reviewmesh_contracts.audit import MessageRefused
 from reviewmesh_contracts.base import Event, Stored
 from reviewmesh_contracts.changes import ChangeSubmitted
-from reviewmesh_contracts.codec import decode, encode
+from reviewmesh_contracts.codec import ContractError, decode, encode
 from reviewmesh_contracts.results import Judgement, ResultSubmitted
 from reviewmesh_contracts.subjects import Subject
 from reviewmesh_contracts.verdicts import CaseProgressed, Receipt, Verdict
@@ -38,7 +38,7 @@ class Mesh:
         self.name = bus.credentials.name
 
     async def store(self, data: bytes) -> Stored:
-        self._require(subjects.CONTENT)
+        self._require(self.may_write(subjects.CONTENT))
         return await content.put(self.bus, self.name, data)
 
     async def submit(self, event: ChangeSubmitted | ResultSubmitted, submission_id: str | None = None) -> str:
@@ -49,33 +49,32 @@ class Mesh:
         return subjects.review_id(self.name, submission_id)
 
     async def send(self, subject: Subject, event: Event, message_id: str | None = None) -> int | None:
-        self._require(subject)
-        return await self.bus.append(
-            subject.of(self.name, message_id or secrets.token_hex(12)), encode(event)
-        )
+        self._require(self.may_write(subject))
+        try:
+            decode(encode(event), type(event))
+        except (ContractError, UnicodeError) as error:
+            raise BadInput(str(error)) from None
+        return await self.bus.append(subject.of(self.name, message_id or secrets.token_hex(12)), encode(event))
 
     async def ask(self, subject: Subject, event: Event, service: str) -> str | None:
         """Sends a request and waits until it has taken effect. Returns the case that holds the outcome."""
         message_id = secrets.token_hex(12)
         position = await self.send(subject, event, message_id)
-        places = (
-            subjects.RECEIPT.of(self.name, message_id),
-            subjects.REFUSAL.of(service, self.name, str(position)),
-        )
+        places = (subjects.RECEIPT.of(self.name, message_id), subjects.REFUSAL.of(service, self.name, str(position)))
         async with self.patience(_ANSWER_SECONDS, f"the {service}"), self.bus.watching(*places) as news:
             while not (receipt := await self.bus.last(places[0])):
                 if refusal := await self.bus.last(places[1]):
                     raise BadInput(decode(refusal.data, MessageRefused).reason)
                 await news()
-        return decode(receipt.data, Receipt).review_id
+        return decode(receipt.data, Receipt).about
 
     async def verdict(self, review_id: str, agent: str | None = None) -> Verdict | None:
         message = await self.bus.last(subjects.VERDICT.of(agent or self.name, review_id))
-        return message and self.trusted(message, Verdict)
+        return self.trusted(message, Verdict) if message else None
 
     async def judgement(self, review_id: str, agent: str | None = None) -> Judgement | None:
         message = await self.bus.last(subjects.JUDGEMENT.of(agent or self.name, review_id))
-        return message and self.trusted(message, Judgement)
+        return self.trusted(message, Judgement) if message else None
 
     async def wait_for_verdict(
         self,
@@ -87,19 +86,23 @@ class Mesh:
     ) -> Verdict:
         """With `final` it waits for people too."""
         progress_at = subjects.PROGRESS.of(agent or self.name, review_id)
-        async with self.bus.watching(subjects.VERDICT.of(agent or self.name, review_id), progress_at) as news:
+        verdict_at = subjects.VERDICT.of(agent or self.name, review_id)
+        async with self.bus.watching(verdict_at, progress_at) as news:
             while True:
-                verdict, progress = await self.verdict(review_id, agent), await self.bus.last(progress_at)
+                progress, last = await self.bus.last(progress_at), await self.bus.last(verdict_at)
+                # Progress that follows a waiting verdict means that the case is under way again.
+                stands = last and not (progress and progress.position > last.position)
+                verdict = self.trusted(last, Verdict) if last and stands else None
                 if verdict and not (final and verdict.verdict == Outcome.AWAITING_HUMAN):
                     return verdict
                 if latest := verdict or (progress and decode(progress.data, CaseProgressed)):
                     told(latest)
                 await news()
 
-    async def wait_for_judgement(self, review_id: str, *, final: bool = False) -> Judgement:
-        async with self.bus.watching(subjects.JUDGEMENT.of(self.name, review_id)) as news:
+    async def wait_for_judgement(self, review_id: str, *, agent: str | None = None, final: bool = False) -> Judgement:
+        async with self.bus.watching(subjects.JUDGEMENT.of(agent or self.name, review_id)) as news:
             while True:
-                judgement = await self.judgement(review_id)
+                judgement = await self.judgement(review_id, agent)
                 if judgement and not (final and judgement.verdict == Ruling.ESCALATED):
                     return judgement
                 review_id = judgement.review_id if judgement else review_id  # A repeat leads to the original.
@@ -107,12 +110,8 @@ class Mesh:
 
     def trusted(self, message: Message, kind: type[Signed]) -> Signed:
         event, signer = decode(message.data, kind), "router" if kind is Verdict else "judge"
-        if not signing.is_signed(
-            message.data, event.signature, self.bus.credentials.public_keys.get(signer, "")
-        ):
-            raise Unreachable(
-                f"what the mesh gave for {event.review_id} does not bear the {signer}'s signature"
-            )
+        if not signing.is_signed(message.data, event.signature, self.bus.credentials.public_keys.get(signer, "")):
+            raise Unreachable(f"what the mesh gave for {event.review_id} does not bear the {signer}'s signature")
         return event
 
     @contextlib.asynccontextmanager
@@ -135,9 +134,12 @@ class Mesh:
         role = self.bus.credentials.role
         return roles.role_of(self.name, role) if role in roles.MEMBERS else roles.Role()
 
-    def _require(self, subject: Subject) -> None:
+    def require_reader(self) -> None:
+        self._require(self.reads_all)
+
+    def _require(self, allowed: bool) -> None:
         """The broker would refuse too, but only by not answering."""
-        if not self.may_write(subject):
+        if not allowed:
             raise BadInput(f"{self.name} has the role {self.bus.credentials.role}, which may not do this")
 
 
@@ -153,9 +155,7 @@ async def open_mesh(local_name: str, tell: Callable[[str], None] = lambda _: Non
     if url := os.environ.get("REVIEWMESH_URL"):
         # With no credentials the attempt is still made, because a wrong address is the first thing to know.
         try:
-            async with connected(
-                url, given or principals.Credentials(name="nobody", role="", password="")
-            ) as bus:
+            async with connected(url, given or principals.Credentials(name="nobody", role="", password="")) as bus:
                 yield Mesh(bus, url)
         except Unreachable as error:
             raise error if given else Unreachable(f"{error}, and set REVIEWMESH_CREDENTIALS") from None

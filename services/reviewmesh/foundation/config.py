@@ -10,8 +10,11 @@ from msgspec import Meta
 from reviewmesh.foundation.documents import Document, Strict
 from reviewmesh.foundation.home import Home
 from reviewmesh.foundation.text import digest
+from reviewmesh_contracts.base import Fraction
 from reviewmesh_contracts.checks import Positive
 
+CONSOLE_PORT = 8477
+Address = Annotated[str, Meta(pattern=r"^\S+:(-1|[0-9]{1,5})$")]
 Dollars = Annotated[float, Meta(ge=0, le=10**9)]
 
 
@@ -36,8 +39,28 @@ class Price(Strict, frozen=True, kw_only=True):
     output: Dollars
 
 
+class Audit(Strict, frozen=True, kw_only=True):
+    sample_size: Positive = 25
+    sample_days: Annotated[float, Meta(gt=0)] = 7
+    rubber_stamp_share: Fraction = 0.95
+    rubber_stamp_cases: Positive = 50
+    watch_seconds: Annotated[float, Meta(gt=0)] = 60
+
+
+class Webhook(Strict, frozen=True, kw_only=True):
+    url: Annotated[str, Meta(pattern="^https?://")]
+    secret_variable: str = "REVIEWMESH_WEBHOOK_SECRET"
+
+
+class Console(Strict, frozen=True, kw_only=True):
+    """`url` is where people reach it, if that is not `listen`: behind a proxy that ends TLS, say."""
+
+    listen: Address | None = None
+    url: Annotated[str, Meta(pattern="^https?://[^/]+/?$")] | None = None
+
+
 class Config(Strict, frozen=True, kw_only=True):
-    listen: str = "127.0.0.1:-1"
+    listen: Address = "127.0.0.1:-1"
     nats_server: str | None = None
     replicas: Annotated[int, Meta(ge=1, le=5)] = 1
     repositories: dict[str, Repository] = {}
@@ -51,6 +74,9 @@ class Config(Strict, frozen=True, kw_only=True):
     allowed_source_networks: tuple[str, ...] = ()
     checks_at_once: Positive = 2
     model_calls_at_once: Positive = 16
+    audit: Audit = Audit()
+    webhook: Webhook | None = None
+    console: Console = Console()
 
 
 @dataclass(frozen=True)
@@ -84,10 +110,7 @@ def endpoints(config: Config) -> dict[str, Endpoint]:
 
 def model_access(config: Config) -> dict[str, Access]:
     """The endpoints for which this process holds a key."""
-    keys = {
-        name: (e.base_url, os.environ.get(e.api_key_variable, "").strip())
-        for name, e in endpoints(config).items()
-    }
+    keys = {name: (e.base_url, os.environ.get(e.api_key_variable, "").strip()) for name, e in endpoints(config).items()}
     return {name: Access(url, key) for name, (url, key) in keys.items() if key}
 
 

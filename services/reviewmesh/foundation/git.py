@@ -84,9 +84,7 @@ class Git:
     def trusted_branch(self, configured: str | None = None) -> tuple[str, str] | None:
         """Its name and commit. Names are given in full, because a tag could share the short one."""
         if chosen := configured or self.attempt("config", "--local", "reviewmesh.trustedBranch"):
-            names = (
-                [chosen] if chosen.startswith("refs/") else [f"refs/remotes/{chosen}", f"refs/heads/{chosen}"]
-            )
+            names = [chosen] if chosen.startswith("refs/") else [f"refs/remotes/{chosen}", f"refs/heads/{chosen}"]
         else:
             default = self.attempt("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
             names = [
@@ -104,25 +102,15 @@ class Git:
         return None
 
     def entries(self, tree: str) -> dict[str, Entry]:
-        listing = (
-            row.partition(b"\t") for row in self.run("ls-tree", "-r", "-l", "-z", tree).split(b"\0") if row
-        )
+        listing = (row.partition(b"\t") for row in self.run("ls-tree", "-r", "-l", "-z", tree).split(b"\0") if row)
         rows = ((as_text(path), *facts.decode().split()) for facts, _, path in listing)
-        return {
-            path: Entry(mode, name, int(size) if size.isdigit() else 0) for path, mode, _, name, size in rows
-        }
+        return {path: Entry(mode, name, int(size) if size.isdigit() else 0) for path, mode, _, name, size in rows}
 
-    def contents(
-        self, entries: Mapping[str, Entry], paths: Iterable[str], largest: int = MIB
-    ) -> dict[str, bytes]:
+    def contents(self, entries: Mapping[str, Entry], paths: Iterable[str], largest: int = MIB) -> dict[str, bytes]:
         """The plain files among `paths` that are no larger than `largest`, up to 128 MiB in all."""
         wanted, room = [], 128 * MIB
         for path in dict.fromkeys(paths):
-            if (
-                (entry := entries.get(path))
-                and entry.mode.startswith("100")
-                and entry.size <= min(largest, room)
-            ):
+            if (entry := entries.get(path)) and entry.mode.startswith("100") and entry.size <= min(largest, room):
                 wanted.append(path)
                 room -= entry.size
         output = (
@@ -178,9 +166,7 @@ class Scratch(Git):
 
 @contextmanager
 def scratch_of(repository: Git, within: Path) -> Iterator[Scratch]:
-    objects, _, hashes = repository.text(
-        "rev-parse", "--git-path", "objects", "--show-object-format"
-    ).rpartition("\n")
+    objects, _, hashes = repository.text("rev-parse", "--git-path", "objects", "--show-object-format").rpartition("\n")
     with tempfile.TemporaryDirectory(dir=within) as name:
         folder = Path(name)
         for part in ("objects/info", "refs", "info"):
@@ -190,9 +176,5 @@ def scratch_of(repository: Git, within: Path) -> Iterator[Scratch]:
             f"[core]\nbare = true\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {hashes}\n"
         )
         (folder / "info/attributes").write_text(_AS_STORED)
-        (folder / "objects/info/alternates").write_bytes(
-            os.fsencode((repository.folder / objects).resolve()) + b"\n"
-        )
-        yield Scratch(
-            folder, {**_ISOLATED, "GIT_DIR": name, "GIT_CONFIG_COUNT": "0", "GIT_CONFIG_PARAMETERS": ""}
-        )
+        (folder / "objects/info/alternates").write_bytes(os.fsencode((repository.folder / objects).resolve()) + b"\n")
+        yield Scratch(folder, {**_ISOLATED, "GIT_DIR": name, "GIT_CONFIG_COUNT": "0", "GIT_CONFIG_PARAMETERS": ""})

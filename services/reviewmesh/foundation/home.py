@@ -25,9 +25,7 @@ class Home:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
             (self.root / name).mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
-            raise BadInput(
-                f"cannot keep state in {self.root}: {error.strerror}; set REVIEWMESH_HOME"
-            ) from None
+            raise BadInput(f"cannot keep state in {self.root}: {error.strerror}; set REVIEWMESH_HOME") from None
         return self.root / name
 
 

@@ -15,9 +15,7 @@ def violations(schema: Any, value: Any, most: int = 20) -> list[tuple[str, str]]
     import jsonschema_rs
 
     try:
-        validator = jsonschema_rs.validator_for(
-            schema, offline=True, pattern_options=jsonschema_rs.RegexOptions()
-        )
+        validator = jsonschema_rs.validator_for(schema, offline=True, pattern_options=jsonschema_rs.RegexOptions())
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         raise SchemaError(shorten(str(error).splitlines()[0])) from None
     return [

@@ -31,9 +31,7 @@ def find(program: str) -> str | None:
 
 def nats_version(path: str) -> tuple[int, ...]:
     try:
-        said = subprocess.run(
-            [path, "--version"], capture_output=True, text=True, timeout=20, check=False
-        ).stdout
+        said = subprocess.run([path, "--version"], capture_output=True, text=True, timeout=20, check=False).stdout
     except (OSError, subprocess.TimeoutExpired):
         return ()
     version = re.search(r"nats-server: v?(\d+)\.(\d+)\.(\d+)", said)
@@ -83,9 +81,7 @@ def fetch(program: str, suite: str | None = None) -> None:
 
 def _unpack(package: str, suite: str | None, work: Path) -> None:
     def run(*command: str) -> str:
-        return subprocess.run(
-            command, cwd=work, capture_output=True, text=True, timeout=300, check=True
-        ).stdout
+        return subprocess.run(command, cwd=work, capture_output=True, text=True, timeout=300, check=True).stdout
 
     sources = run("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE)")
     debian = re.search(r"^(\S+) (bookworm|trixie|forky|sid|stable|testing)$", sources, re.MULTILINE)

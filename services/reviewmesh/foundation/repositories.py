@@ -18,9 +18,14 @@ def repository_named(name: str, home: Home, config: Config) -> Repository:
         return config.repositories[name]
     if TOKEN.fullmatch(name) and (entry := home.folder("repositories") / f"{name}.json").exists():
         return msgspec.json.decode(entry.read_bytes(), type=Repository)
-    raise BadInput(
-        f"no repository named {shorten(name, 80)!r} is registered; add it to the mesh's config.yaml"
-    )
+    raise BadInput(f"no repository named {shorten(name, 80)!r} is registered; add it to the mesh's config.yaml")
+
+
+def registered(home: Home, config: Config) -> dict[str, Repository]:
+    local = {
+        path.stem: repository_named(path.stem, home, config) for path in home.folder("repositories").glob("*.json")
+    }
+    return {name: each for name, each in local.items() if Path(each.path).exists()} | config.repositories
 
 
 def local_name(path: Path, config: Config) -> str:

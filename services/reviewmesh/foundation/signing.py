@@ -25,9 +25,7 @@ def sign(event: Signed, private: str) -> Signed:
 
 def is_signed(data: bytes, signature: str, public: str) -> bool:
     try:
-        Ed25519PublicKey.from_public_bytes(bytes.fromhex(public)).verify(
-            bytes.fromhex(signature), signed_bytes(data)
-        )
+        Ed25519PublicKey.from_public_bytes(bytes.fromhex(public)).verify(bytes.fromhex(signature), signed_bytes(data))
     except (InvalidSignature, ValueError):
         return False
     return True

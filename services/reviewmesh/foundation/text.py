@@ -68,6 +68,19 @@ def listed(names: Iterable[str], limit: int = 5) -> str:
     return ", ".join(names[:limit]) + rest
 
 
+def place_of(reference: str) -> str:
+    """A finding's `source_ref`, as people read it."""
+    side, _, place = reference.partition(":")
+    return {"diff": place, "file": place, "removed": f"{place} (removed)", "check": f"check {place}"}.get(
+        side, reference
+    )
+
+
+def age(seconds: float) -> str:
+    size, unit = next(((s, u) for s, u in ((86_400, "d"), (3600, "h"), (60, "min")) if seconds >= s), (1, "s"))
+    return f"{max(0, int(seconds // size))} {unit}"
+
+
 def reason_given(text: str) -> str:
     if not re.search(r"\w", text) or len(text) > 2000:
         raise BadInput("give a reason, in at most 2,000 characters")

@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import json
+import os
+import signal
 import subprocess
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -69,6 +71,25 @@ def write_configuration(home: Home, config: Config) -> Path:
     }
     write_private(run / "nats.conf", json.dumps(own | settings(home), indent=1, ensure_ascii=False).encode())
     return run / "nats.conf"
+
+
+async def reload(home: Home, config: Config) -> None:
+    """Has the running broker, if there is one, take up the principals as they are now. Call with the start lock."""
+    path = write_configuration(home, config)
+    if (mesh := running(home)) is None:
+        return
+    with (home.folder("logs") / "broker.log").open("rb") as log:
+        log.seek(0, os.SEEK_END)
+        os.kill(mesh.broker_pid, signal.SIGHUP)
+        said = b""
+        for _ in range(1000):
+            said += log.read()
+            if b"Reloaded server configuration" in said:
+                return
+            if b"Failed to reload" in said:
+                break
+            await asyncio.sleep(0.01)
+    raise Unreachable(f"the broker did not take up {path}; restart the mesh, and see {log.name}")
 
 
 @contextlib.asynccontextmanager

@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from typing import IO
 
@@ -17,10 +18,7 @@ _CALLS_MODELS = ("reviewer", "judge")
 
 
 def spawn(
-    command: Sequence[str],
-    variables: dict[str, str],
-    output: IO[bytes] | None = None,
-    inherits: Sequence[int] = (),
+    command: Sequence[str], variables: dict[str, str], output: IO[bytes] | None = None, inherits: Sequence[int] = ()
 ) -> subprocess.Popen[bytes]:
     """Call from the main thread: Linux ties the child to the thread that started it."""
     prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
@@ -39,10 +37,10 @@ def spawn(
 async def stop(*processes: subprocess.Popen[bytes], seconds: float = 15) -> None:
     for process in processes:
         process.terminate()
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            while any(process.poll() is None for process in processes):
-                await asyncio.sleep(0.01)
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline and any(process.poll() is None for process in processes):
+        with contextlib.suppress(asyncio.CancelledError):  # It is stopping already.
+            await asyncio.sleep(0.01)
     for process in processes:
         process.kill()
         process.wait()

@@ -26,9 +26,7 @@ async def host(home: Home, own: Lock, program: str) -> None:
         await own.take(30)
         async with broker(home, config, program) as served:
             models = model_fingerprint(config)
-            announce(
-                home, Running(url=served.url, broker_pid=served.process.pid, embedded=True, models=models)
-            )
+            announce(home, Running(url=served.url, broker_pid=served.process.pid, embedded=True, models=models))
             _report("")
             tasks = {
                 name: asyncio.create_task(services.serve(name, served.url, home, config, embedded=True))
@@ -43,9 +41,9 @@ async def host(home: Home, own: Lock, program: str) -> None:
                     await asyncio.sleep(0.02)
             finally:
                 announce(home, None)
-                auditor = tasks.pop("auditor")  # It goes last, to seal what the others wrote.
                 await services.cancel(*tasks.values())
-                await services.cancel(auditor)
+                if served.process.poll() is None:
+                    await services.seal_the_rest(served.url, home, config)
     return None
 
 

@@ -1,6 +1,7 @@
 """Runs one service on its own credentials, until it is cancelled."""
 
 import asyncio
+import contextlib
 import importlib
 import json
 import logging
@@ -12,18 +13,12 @@ from reviewmesh.foundation.bus.connection import connected
 from reviewmesh.foundation.bus.principals import credentials_path, read_credentials
 from reviewmesh.foundation.bus.worker import Runtime
 from reviewmesh.foundation.config import Config
-from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.errors import BadInput, Unreachable
 from reviewmesh.foundation.home import Home
 
 
 async def serve(
-    name: str,
-    url: str,
-    home: Home,
-    config: Config,
-    *,
-    credentials: Path | None = None,
-    embedded: bool = False,
+    name: str, url: str, home: Home, config: Config, *, credentials: Path | None = None, embedded: bool = False
 ) -> None:
     own = read_credentials(credentials or credentials_path(home, name))
     if (own.name, own.role) != (name, "service"):
@@ -42,12 +37,21 @@ def stop_signal() -> asyncio.Event:
     return asked
 
 
+async def seal_the_rest(url: str, home: Home, config: Config, credentials: Path | None = None) -> None:
+    from reviewmesh.auditor.service import finish
+
+    with contextlib.suppress(Unreachable, TimeoutError):
+        own = read_credentials(credentials or credentials_path(home, "auditor"))
+        async with asyncio.timeout(10), connected(url, own) as bus:
+            await finish(Runtime(bus, home, config))
+
+
 async def cancel(*tasks: asyncio.Task[None]) -> None:
     # A cancellation can be swallowed by a time-out that fires with it, so it is repeated.
     while pending := [task for task in tasks if not task.done()]:
         for task in pending:
             task.cancel()
-        await asyncio.wait(pending, timeout=6)
+        await asyncio.wait(pending, timeout=0.25)
 
 
 class _JsonLines(logging.Formatter):

@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable
 
 from reviewmesh.foundation import programs
+from reviewmesh.foundation.addresses import available
 from reviewmesh.foundation.bus.roles import SERVICES
-from reviewmesh.foundation.config import Config, model_fingerprint
+from reviewmesh.foundation.config import CONSOLE_PORT, Config, model_fingerprint
 from reviewmesh.foundation.errors import BadInput, Unreachable
 from reviewmesh.foundation.home import Home
 from reviewmesh.hosting import children, services
@@ -18,9 +19,7 @@ from reviewmesh.hosting.locks import Lock
 log = logging.getLogger(__name__)
 
 
-async def up(
-    home: Home, config: Config, tell: Callable[[str], None], ready: Callable[[Running], None]
-) -> None:
+async def up(home: Home, config: Config, tell: Callable[[str], None], ready: Callable[[Running], None]) -> None:
     asked = services.stop_signal()
     async with contextlib.AsyncExitStack() as stack:
         with Lock(home, "start") as start:
@@ -31,14 +30,20 @@ async def up(
             await stack.enter_context(Lock(home, "wanted")).take()
             program = programs.nats_server(config.nats_server, tell)
             served = await stack.enter_async_context(broker(home, config, program))
+            listens = {"console": available(config.console.listen, CONSOLE_PORT)}
+            console = config.console.url or f"http://{listens['console'].replace('0.0.0.0', '127.0.0.1')}"
             mesh = Running(
+                console=console,
                 url=served.url,
                 broker_pid=served.process.pid,
                 embedded=False,
                 models=model_fingerprint(config),
             )
             announce(home, mesh)
-        tasks = {name: asyncio.create_task(_supervise(name, served.url, home, config)) for name in SERVICES}
+        tasks = {
+            name: asyncio.create_task(_supervise(name, served.url, listens.get(name), home, config))
+            for name in (*SERVICES, "console")
+        }
         try:
             ready(mesh)
             while not asked.is_set():
@@ -47,20 +52,19 @@ async def up(
                 await asyncio.sleep(0.1)
         finally:
             announce(home, None)
-            auditor = tasks.pop("auditor")  # It goes last, to seal what the others wrote.
             await services.cancel(*tasks.values())
-            await services.cancel(auditor)
+            if served.process.poll() is None:
+                await services.seal_the_rest(served.url, home, config)
 
 
-async def _supervise(name: str, url: str, home: Home, config: Config) -> None:
-    variables = children.variables_for(name, config) | {
-        "REVIEWMESH_URL": url,
-        "REVIEWMESH_HOME": str(home.root),
-    }
+async def _supervise(name: str, url: str, listen: str | None, home: Home, config: Config) -> None:
+    variables = children.variables_for(name, config) | {"REVIEWMESH_URL": url, "REVIEWMESH_HOME": str(home.root)}
     pause = 0.25
     while True:
         started = time.monotonic()
-        process = children.spawn(children.reviewmesh("serve", name), variables)
+        process = children.spawn(
+            children.reviewmesh("serve", name, *(["--listen", listen] if listen else [])), variables
+        )
         try:
             while process.poll() is None:
                 await asyncio.sleep(0.1)

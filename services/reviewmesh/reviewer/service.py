@@ -82,7 +82,5 @@ class _Reviewer:
 
     async def give_up(self, message: Message, reason: str) -> None:
         review_id, step = REVIEW_REQUEST.tokens(message.subject)
-        report = ReviewReported(
-            review_id=review_id, step=step, failure=Failure(reason="failed", detail=reason)
-        )
+        report = ReviewReported(review_id=review_id, step=step, failure=Failure(reason="failed", detail=reason))
         await self.bus.append(REVIEW_REPORT.of(review_id, step), encode(report))

@@ -5,9 +5,9 @@ from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
 
+from reviewmesh.foundation.classify.reading import Reading
 from reviewmesh.foundation.policy.model import Policy
 from reviewmesh.router import routing
-from reviewmesh.router.classify.reading import Reading
 from reviewmesh_contracts.base import Record, Stored, Usage
 from reviewmesh_contracts.changes import Claims
 from reviewmesh_contracts.checks import CheckResult

@@ -43,9 +43,7 @@ def rebuilds(said: AuthorContext, real: Workspace, low: float) -> Iterator[Rebui
         yield (
             reload(Trigger.COMPACTION, f"{why}.")
             if real.has_goal
-            else Rebuild(
-                trigger=Trigger.COMPACTION, why=f"{why}, and the original goal is lost.", unresolved=True
-            )
+            else Rebuild(trigger=Trigger.COMPACTION, why=f"{why}, and the original goal is lost.", unresolved=True)
         )
     if said.conflicting_instructions:
         yield reload(Trigger.SPEC_CONFLICT, "The author had conflicting instructions.")

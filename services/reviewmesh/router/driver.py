@@ -71,11 +71,7 @@ class Driver:
 
     async def _send(self, case: Case, facts: Facts | None) -> AsyncIterator[Event]:
         """Yields the events that the router itself is the source of."""
-        if (
-            facts
-            and len((await self._enlist(case, facts)).messages) > case.heard
-            and case.phase != Phase.DONE
-        ):
+        if facts and len((await self._enlist(case, facts)).messages) > case.heard and case.phase != Phase.DONE:
             yield Noticed()
         if case.due_at:
             timer = subjects.TIMER.of(case.review_id, str(int(case.due_at.timestamp() * 1e6)))
@@ -204,9 +200,7 @@ class Driver:
 
             def add(standing: Standing) -> Standing:
                 known = {key_of(finding) for finding in standing.findings}
-                return replace(
-                    standing, findings=(*standing.findings, *(f for f in serious if key_of(f) not in known))
-                )
+                return replace(standing, findings=(*standing.findings, *(f for f in serious if key_of(f) not in known)))
 
             await self.store.stand(facts.change.repository, facts.change.diff_hash, add)
         if asks or not result.uncovered:

@@ -9,13 +9,13 @@ from typing import Any
 
 import msgspec
 
+from reviewmesh.foundation.classify.files import examine
+from reviewmesh.foundation.classify.hazards import signal_of
 from reviewmesh.foundation.diffs.model import FileDiff, Hunk
 from reviewmesh.foundation.diffs.reader import read_diff
 from reviewmesh.foundation.errors import BadInput
 from reviewmesh.foundation.policy import conditions
 from reviewmesh.foundation.policy.model import Policy, Rule
-from reviewmesh.router.classify.files import examine
-from reviewmesh.router.classify.hazards import signal_of
 from reviewmesh_contracts.base import Record
 
 
@@ -45,13 +45,7 @@ def run_examples(policy: Policy) -> Iterator[Trial]:
 
 
 def _failure(fired: bool, expected: bool) -> str | None:
-    return (
-        None
-        if fired == expected
-        else "it should fire, and does not"
-        if expected
-        else "it fires, and should not"
-    )
+    return None if fired == expected else "it should fire, and does not" if expected else "it fires, and should not"
 
 
 def _holds(rule: Rule, given: dict[str, Any]) -> bool:
@@ -59,9 +53,7 @@ def _holds(rule: Rule, given: dict[str, Any]) -> bool:
     for name, value in given.items():
         if name not in facts:
             raise ValueError(f"there is no fact named {name}")
-        facts[name] = msgspec.convert(
-            conditions.LEVELS.get(str(value), value), type(facts[name]), strict=False
-        )
+        facts[name] = msgspec.convert(conditions.LEVELS.get(str(value), value), type(facts[name]), strict=False)
     return conditions.holds(rule.when, facts)
 
 

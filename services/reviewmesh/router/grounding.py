@@ -28,9 +28,7 @@ class _Place:
 
     def reference(self) -> str:
         side = "file" if not self.excerpt.id else "removed" if self.line and self.line.mark == "-" else "diff"
-        return f"{side}:{self.excerpt.path}" + (
-            f":{self.line.number}" if self.line and self.line.number else ""
-        )
+        return f"{side}:{self.excerpt.path}" + (f":{self.line.number}" if self.line and self.line.number else "")
 
 
 def ground(assessment: Assessment, packet: Packet, dimension: Dimension) -> Grounded:
@@ -51,12 +49,8 @@ def ground(assessment: Assessment, packet: Packet, dimension: Dimension) -> Grou
         examined=tuple(examined.values()),
         uncovered=tuple(f"{name} ({hunk.path})" for name, hunk in hunks.items() if name not in examined),
         confidence=assessment.confidence,
-        needed_files=tuple(
-            shorten(path.strip(), 500) for path in assessment.needed_files[:20] if path.strip()
-        ),
-        goal_conflict=shorten(assessment.goal_conflict, 1000)
-        if _says_something(assessment.goal_conflict)
-        else "",
+        needed_files=tuple(shorten(path.strip(), 500) for path in assessment.needed_files[:20] if path.strip()),
+        goal_conflict=shorten(assessment.goal_conflict, 1000) if _says_something(assessment.goal_conflict) else "",
     )
 
 
@@ -69,9 +63,7 @@ def merged(findings: Iterable[Finding]) -> tuple[Finding, ...]:
         if twin is None:
             here.append(finding)
         else:
-            here[twin] = replace(
-                here[twin], found_by=tuple(dict.fromkeys(here[twin].found_by + finding.found_by))
-            )
+            here[twin] = replace(here[twin], found_by=tuple(dict.fromkeys(here[twin].found_by + finding.found_by)))
     kept = itertools.chain.from_iterable(places.values())
     return tuple(sorted(kept, key=lambda each: (-each.severity.rank, not each.grounded)))
 

@@ -16,6 +16,8 @@ from reviewmesh.foundation import limits
 from reviewmesh.foundation.bus.content import described
 from reviewmesh.foundation.bus.principals import LOCAL_AGENT
 from reviewmesh.foundation.bus.worker import Runtime
+from reviewmesh.foundation.classify.files import Versions
+from reviewmesh.foundation.classify.reading import History, Reading, module_of, read
 from reviewmesh.foundation.diffs.model import Diff
 from reviewmesh.foundation.diffs.reader import read_diff
 from reviewmesh.foundation.errors import BadInput
@@ -27,8 +29,6 @@ from reviewmesh.foundation.repositories import repository_named
 from reviewmesh.foundation.text import as_text, listed, narrow, shorten, squeeze
 from reviewmesh.router import context
 from reviewmesh.router.case import Change
-from reviewmesh.router.classify.files import Versions
-from reviewmesh.router.classify.reading import History, Reading, module_of, read
 from reviewmesh.router.routing import TRAILER, trailers
 from reviewmesh_contracts.changes import ChangeSubmitted
 from reviewmesh_contracts.checks import CheckResult
@@ -71,9 +71,7 @@ def establish(submission: Submission, runtime: Runtime) -> tuple[Change, Policy,
     if len(event.goal) + sum(map(len, event.acceptance_criteria)) > limits.GOAL_CHARACTERS:
         raise BadInput(f"the goal is over the limit of {limits.GOAL_CHARACTERS:,} characters")
     sent = read_diff(submission.diff)
-    repository = (
-        repository_named(event.repository, runtime.home, runtime.config) if event.repository else None
-    )
+    repository = repository_named(event.repository, runtime.home, runtime.config) if event.repository else None
     git = Git(Path(repository.path)) if repository else None
     try:
         if git:
@@ -89,9 +87,7 @@ def establish(submission: Submission, runtime: Runtime) -> tuple[Change, Policy,
     supplied = list(_supplied(submission, messages, {diff_hash, sent.hash()}))
     fresh = {kind: text for kind, _, text, other in supplied if other is None}
     spec = "\n\n".join(filter(None, (event.goal.strip(), fresh.get(EvidenceKind.SPEC))))
-    told = shorten(
-        "\n\n".join(filter(None, (TRAILER.sub("", m).strip() for m in messages))), limits.GOAL_CHARACTERS
-    )
+    told = shorten("\n\n".join(filter(None, (TRAILER.sub("", m).strip() for m in messages))), limits.GOAL_CHARACTERS)
     if event.goal.strip() or event.acceptance_criteria:
         supplied.append((EvidenceKind.SPEC, "the goal", spec or listed(event.acceptance_criteria), None))
     elif told and not spec:
@@ -140,9 +136,7 @@ def establish(submission: Submission, runtime: Runtime) -> tuple[Change, Policy,
         author_model=event.author_model,
         change_key=event.change_key,
         local=submission.agent == LOCAL_AGENT,
-        own_working_tree=runtime.embedded
-        and submission.agent == LOCAL_AGENT
-        and event.source == "working_tree",
+        own_working_tree=runtime.embedded and submission.agent == LOCAL_AGENT and event.source == "working_tree",
     )
     return change, policy, diff
 
@@ -150,18 +144,12 @@ def establish(submission: Submission, runtime: Runtime) -> tuple[Change, Policy,
 def _apply(sent: Diff, event: ChangeSubmitted, git: Git, trusted: Governing, within: Path) -> _Applied:
     base = git.commit(event.base_commit) if event.base_commit else None
     if base is None or base != event.base_commit:
-        raise BadInput(
-            f"{event.repository} has no commit {event.base_commit or 'named'}; push the base first"
-        )
+        raise BadInput(f"{event.repository} has no commit {event.base_commit or 'named'}; push the base first")
     applied = _Applied(sent)
     if trusted.commit is None:
-        applied.remarks.append(
-            "The repository has no trusted branch, so no policy or check was read from it."
-        )
+        applied.remarks.append("The repository has no trusted branch, so no policy or check was read from it.")
     elif git.attempt("merge-base", "--is-ancestor", base, trusted.commit) is None:
-        applied.remarks.append(
-            f"The base is not on {trusted.branch}: the commits up to it were not reviewed here."
-        )
+        applied.remarks.append(f"The base is not on {trusted.branch}: the commits up to it were not reviewed here.")
     with scratch_of(git, within) as scratch:
         try:
             applied.tree = scratch.apply(sent, base)
@@ -177,9 +165,7 @@ def _apply(sent: Diff, event: ChangeSubmitted, git: Git, trusted: Governing, wit
         files = applied.diff.files
         old = scratch.contents(before, (*(file.old_path or file.path for file in files), *named))
         new = scratch.contents(after, (*(file.path for file in files), *named))
-    applied.versions = {
-        file.path: (old.get(file.old_path or file.path), new.get(file.path)) for file in files
-    }
+    applied.versions = {file.path: (old.get(file.old_path or file.path), new.get(file.path)) for file in files}
     applied.originals = {path: [side[path] for side in (new, old) if path in side] for path in named}
     applied.hashes = frozenset({applied.tree, base, git.text("rev-parse", f"{base}^{{tree}}")})
     applied.history = _history(git, base, before, applied.diff)

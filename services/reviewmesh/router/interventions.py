@@ -103,9 +103,7 @@ class Interventions:
     async def _retry(self, case: Case, message: Message) -> str:
         if case.phase == Phase.DONE and case.review_id != _linked_id(message):
             if case.verdict and case.verdict.verdict != Outcome.DEFERRED:
-                raise BadInput(
-                    f"it is {case.verdict.verdict}; only a waiting or deferred change can be retried"
-                )
+                raise BadInput(f"it is {case.verdict.verdict}; only a waiting or deferred change can be retried")
             return await self._link(case, message, afresh=True)
         await self._driver.drive(case.review_id, Retried())
         return case.review_id
@@ -121,9 +119,7 @@ class Interventions:
             raise BadInput(f"it was superseded by {case.superseded_by}")
         return case, await self._store.facts(case)
 
-    async def _record(
-        self, repository: str | None, diff_hash: str, message: Message, amend: Amendment
-    ) -> Standing:
+    async def _record(self, repository: str | None, diff_hash: str, message: Message, amend: Amendment) -> Standing:
         def once(standing: Standing) -> Standing:
             if message.subject in standing.messages:
                 return standing

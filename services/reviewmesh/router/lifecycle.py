@@ -144,26 +144,20 @@ def _checks_reported(case: Case, event: ChecksReported, _: Context) -> Case:
 def _packed(case: Case, event: Packed, _: Context) -> Case:
     if event.step is None:
         return case if case.packets else replace(case, packets=event.packets, unread=event.unread)
-    return _with_steps(
-        case, lambda s: replace(s, packet=s.packet or event.packets[0]) if s.name == event.step else s
-    )
+    return _with_steps(case, lambda s: replace(s, packet=s.packet or event.packets[0]) if s.name == event.step else s)
 
 
 def _reviewed(case: Case, event: Reviewed, context: Context) -> Case:
     step = next((step for step in case.steps if step.name == event.step and step.open), None)
     if step is None or context.facts is None:
         return case
-    usage = Usage(
-        tokens=case.usage.tokens + event.usage.tokens, cost_usd=case.usage.cost_usd + event.usage.cost_usd
-    )
+    usage = Usage(tokens=case.usage.tokens + event.usage.tokens, cost_usd=case.usage.cost_usd + event.usage.cost_usd)
     if event.result and not step.rebuild and (rebuild := _asked_for(event.result)):
         deadline = _review_deadline(context.facts, context)
         done = replace(step, name=f"{step.name}-rebuilt", packet=None, rebuild=rebuild, deadline=deadline)
     else:
         failure = None if event.result else event.failure or Failure(reason="failed", detail="it was empty")
-        done = replace(
-            step, result=event.result, failure=failure, answered_by=event.model, reused=event.reused
-        )
+        done = replace(step, result=event.result, failure=failure, answered_by=event.model, reused=event.reused)
     return _with_steps(replace(case, usage=usage), lambda each: done if each is step else each)
 
 
@@ -185,13 +179,9 @@ def _due(case: Case, event: Due, context: Context) -> Case:
     if case.phase == Phase.CHECKING:
         return replace(case, check_step=None, trouble="the verifier did not report in time")
     if case.phase == Phase.WAITING:
-        return replace(
-            case, resumes=case.resumes + 1, steps=tuple(s for s in case.steps if not _in_outage(s))
-        )
+        return replace(case, resumes=case.resumes + 1, steps=tuple(s for s in case.steps if not _in_outage(s)))
     late = Failure(reason="outage", detail="the reviewer did not report in time")
-    return _with_steps(
-        case, lambda s: replace(s, failure=late) if s.open and _overdue(s) <= context.now else s
-    )
+    return _with_steps(case, lambda s: replace(s, failure=late) if s.open and _overdue(s) <= context.now else s)
 
 
 def _retried(case: Case, *_: object) -> Case:
@@ -281,8 +271,9 @@ def _new_steps(case: Case, facts: Facts, context: Context) -> Iterator[Step]:
 
 def _conclude(case: Case, verdict: Verdict) -> Case:
     phase = Phase.WAITING if verdict.verdict == Outcome.AWAITING_HUMAN else Phase.DONE
+    still_waiting = case.phase == phase
     case = replace(case, phase=phase, due_at=None, check_step=None)
-    if case.verdict and replace(verdict, created_at=case.verdict.created_at) == case.verdict:
+    if still_waiting and case.verdict and replace(verdict, created_at=case.verdict.created_at) == case.verdict:
         return case
     return replace(case, verdict=verdict, verdict_revision=case.revision + 1)
 

@@ -42,9 +42,7 @@ def doubt_about(step: Step) -> tuple[Escalation, str] | None:
     """Why this review, findings aside, cannot support an approval."""
     result = step.result
     if result is None:
-        reason, detail = (
-            (step.failure.reason, step.failure.detail) if step.failure else ("", "it is unfinished")
-        )
+        reason, detail = (step.failure.reason, step.failure.detail) if step.failure else ("", "it is unfinished")
         lead = "No model read the change" if reason == "no_model" else "A review did not finish"
         return _FAILURES.get(reason, Escalation.REVIEW_FAILED), f"{lead}: {detail.rstrip('.')}."
     if result.uncovered:
@@ -97,10 +95,7 @@ class Position:
             for each in self.facts.standing.decisions
             if each.expires_at > self.now
             and (change.local or not each.local)
-            and (
-                each.decision == "reject"
-                or (each.policy_hash == change.policy.hash and each.by != change.agent)
-            )
+            and (each.decision == "reject" or (each.policy_hash == change.policy.hash and each.by != change.agent))
         )
 
     @cached_property
@@ -156,9 +151,7 @@ class Position:
             for each in route.missing_evidence
         ]
         found += (
-            MissingEvidence(
-                kind=r.evidence, why=f"The check {r.name} gave no result: {r.summary}", supply=r.remedy
-            )
+            MissingEvidence(kind=r.evidence, why=f"The check {r.name} gave no result: {r.summary}", supply=r.remedy)
             for r in self.results
             if r.status == "not_run" and r.evidence not in self.attested
         )
@@ -222,31 +215,23 @@ class Position:
             if item.passed is False and not item.stale
         ]
         for name, summary in failed:
-            yield Obstacle(
-                f"check:{name}@{tree}", Outcome.CHANGES_REQUIRED, f"The check {name} failed: {summary}"
-            )
+            yield Obstacle(f"check:{name}@{tree}", Outcome.CHANGES_REQUIRED, f"The check {name} failed: {summary}")
         by_checks = {f"check:{name}" for name, _ in failed}
         serious = [
             finding
             for finding in self.findings
-            if finding.grounded
-            and finding.severity >= Severity.HIGH
-            and by_checks.isdisjoint(finding.found_by)
+            if finding.grounded and finding.severity >= Severity.HIGH and by_checks.isdisjoint(finding.found_by)
         ]
         for finding in serious:
             reason = f"It has {counted(len(serious), 'blocking finding')}."
             yield Obstacle(key_of(finding), Outcome.CHANGES_REQUIRED, reason)
         for lack in self.missing:
-            yield Obstacle(
-                self._missing_key(lack.kind), Outcome.DEFERRED, f"Evidence is missing: {lack.kind}."
-            )
+            yield Obstacle(self._missing_key(lack.kind), Outcome.DEFERRED, f"Evidence is missing: {lack.kind}.")
 
     @cached_property
     def doubts(self) -> tuple[Obstacle, ...]:
         """What an approval by people settles."""
-        return tuple(
-            Obstacle(key, Outcome.AWAITING_HUMAN, reason, why) for key, why, reason in self._doubts()
-        )
+        return tuple(Obstacle(key, Outcome.AWAITING_HUMAN, reason, why) for key, why, reason in self._doubts())
 
     def _doubts(self) -> Iterator[tuple[str, Escalation, str]]:
         case, requires = self.case, self.facts.route.requires

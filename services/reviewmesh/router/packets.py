@@ -8,13 +8,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from reviewmesh.foundation import patterns
+from reviewmesh.foundation.classify.files import role_of
 from reviewmesh.foundation.diffs.model import Diff, FileDiff
 from reviewmesh.foundation.git import Git, scratch_of
 from reviewmesh.foundation.policy.model import Policy
 from reviewmesh.foundation.policy.secrets import masked
 from reviewmesh.foundation.text import counted, listed, shorten
 from reviewmesh.router.case import Facts
-from reviewmesh.router.classify.files import role_of
 from reviewmesh.router.sources import Sources, packet_lines, size_of
 from reviewmesh_contracts.checks import CheckResult
 from reviewmesh_contracts.reviews import Excerpt, Packet, PacketLine
@@ -44,9 +44,7 @@ def build(
         sources = _sources(facts, diff, git, within, stack)
         for number, part in enumerate(parts, 1):
             here = {hunk.path for hunk in part}
-            wanted = [
-                p for r in change.rebuilds for p in r.paths if p in here or p not in route.blast_radius.files
-            ]
+            wanted = [p for r in change.rebuilds for p in r.paths if p in here or p not in route.blast_radius.files]
             whole, left_out = sources.whole([*wanted, *sources.named(route.requires.sources, change.goal)])
             packet = Packet(
                 goal=change.goal,
@@ -66,9 +64,7 @@ def build(
     return packets, tuple(unread)
 
 
-def rebuild(
-    packet: Packet, asked: Rebuild, facts: Facts, diff: Diff, git: Git | None, within: Path
-) -> Packet:
+def rebuild(packet: Packet, asked: Rebuild, facts: Facts, diff: Diff, git: Git | None, within: Path) -> Packet:
     """The same hunks, with the files that were asked for. The instructions do not change."""
     own = [hunk.path for hunk in packet.hunks] if asked.trigger == RebuildTrigger.SPEC_CONFLICT else []
     with ExitStack() as stack:
@@ -109,13 +105,9 @@ def _hunks(file: FileDiff, policy: Policy, unread: list[UnreadFile]) -> Iterator
         unread.append(UnreadFile(path=file.path, why="It is binary."))
         about += ", binary: its contents are not shown"
     paths = filter(None, (file.path, file.old_path))
-    if file.hunks and all(
-        role_of(p, policy) == "lock" or patterns.matches(policy.review.bulk, p) for p in paths
-    ):
+    if file.hunks and all(role_of(p, policy) == "lock" or patterns.matches(policy.review.bulk, p) for p in paths):
         unread.append(UnreadFile(path=file.path, why="It is bulk, and was summarised by rule."))
-        yield Excerpt(
-            path=file.path, about=f"{about}, summarised by rule", lines=_plain(_summary(file), policy, 0)
-        )
+        yield Excerpt(path=file.path, about=f"{about}, summarised by rule", lines=_plain(_summary(file), policy, 0))
         return
     if not file.hunks:
         yield Excerpt(path=file.path, about=about, lines=())
@@ -125,9 +117,7 @@ def _hunks(file: FileDiff, policy: Policy, unread: list[UnreadFile]) -> Iterator
         size = 0
         for line in packet_lines(numbered, policy):
             if piece and size + size_of(line) > policy.review.part_bytes:
-                yield Excerpt(
-                    path=file.path, about=f"{about}, continued in the next hunk", lines=tuple(piece)
-                )
+                yield Excerpt(path=file.path, about=f"{about}, continued in the next hunk", lines=tuple(piece))
                 piece, size = [], 0
             piece.append(line)
             size += size_of(line)
@@ -136,12 +126,8 @@ def _hunks(file: FileDiff, policy: Policy, unread: list[UnreadFile]) -> Iterator
 
 def _summary(file: FileDiff) -> str:
     added = [text for hunk in file.hunks for mark, _, _, text in hunk.numbered() if mark == "+"]
-    hosts = sorted(
-        {host for text in added for host in re.findall(r"://(?:[^/@\s]{0,200}@)?([\w.-]{1,200})", text)}
-    )
-    versions = [
-        shorten(text.strip(), 120) for text in added if re.search(r"\d\.\d|name|^\S|: \{$", text[:200])
-    ]
+    hosts = sorted({host for text in added for host in re.findall(r"://(?:[^/@\s]{0,200}@)?([\w.-]{1,200})", text)})
+    versions = [shorten(text.strip(), 120) for text in added if re.search(r"\d\.\d|name|^\S|: \{$", text[:200])]
     return "\n".join(
         [
             f"{counted(len(added), 'line')} added, {file.count(b'-'):,} removed",

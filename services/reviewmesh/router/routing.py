@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from reviewmesh.foundation.classify.reading import Reading
 from reviewmesh.foundation.policy import conditions
 from reviewmesh.foundation.policy.loader import REPOSITORY_POLICY
 from reviewmesh.foundation.policy.model import Policy
 from reviewmesh.foundation.text import listed
-from reviewmesh.router.classify.reading import Reading
 from reviewmesh_contracts.changes import BlastRadius, Claims
 from reviewmesh_contracts.routes import Fact, FiredRule, MissingEvidence, Rebuild, Requirements, Route
 from reviewmesh_contracts.vocabulary import Dimension, EvidenceKind, Mode, Reversibility, Risk
@@ -44,25 +44,18 @@ def route(reading: Reading, policy: Policy, given: Circumstances) -> Route:
     plain = _route(reading, policy, given, degraded=False)
     claims = given.claims
     degraded = any(rebuild.unresolved for rebuild in given.rebuilds)
-    radius = (
-        getattr(reading.blast_radius, n) + getattr(claims.blast_radius, n)
-        for n in BlastRadius.__struct_fields__
-    )
+    radius = (getattr(reading.blast_radius, n) + getattr(claims.blast_radius, n) for n in BlastRadius.__struct_fields__)
     claimed = replace(
         reading,
         risk=max(reading.risk, claims.risk or Risk.R0),
-        risk_reason="The author claims this risk."
-        if (claims.risk or Risk.R0) > reading.risk
-        else reading.risk_reason,
+        risk_reason="The author claims this risk." if (claims.risk or Risk.R0) > reading.risk else reading.risk_reason,
         reversibility=max(reading.reversibility, claims.reversibility or Reversibility.FULL),
         blast_radius=BlastRadius(
             **{n: tuple(dict.fromkeys(v)) for n, v in zip(BlastRadius.__struct_fields__, radius, strict=True)}
         ),
     )
     asked = (
-        [FiredRule(rule="requested", mode=claims.mode, description="The author asked for it.")]
-        if claims.mode
-        else []
+        [FiredRule(rule="requested", mode=claims.mode, description="The author asked for it.")] if claims.mode else []
     )
     extra = (*asked, *given.raised)
     if claimed == reading and not extra and not degraded:
@@ -80,9 +73,7 @@ def _route(
     extra: tuple[FiredRule, ...] = (),
 ) -> Route:
     supplied = set(given.supplied)
-    if Kind.BACKUP_PLAN in supplied or (
-        reading.has_down_migration and reading.reversibility < Reversibility.NONE
-    ):
+    if Kind.BACKUP_PLAN in supplied or (reading.has_down_migration and reading.reversibility < Reversibility.NONE):
         supplied.add(Kind.ROLLBACK_PLAN)
     facts = _facts(reading, policy, given)
     facts |= {"evidence.supplied": sorted(map(str, supplied)), "context.degraded": degraded}
@@ -131,9 +122,7 @@ def trailers(message: str) -> list[tuple[Kind, str]]:
 def still_to_supply(found: Route) -> tuple[MissingEvidence, ...]:
     """What only the author can supply, for a route that supposed it would come."""
     wanted = (kind for kind in found.requires.evidence if kind not in NEEDS_PROOF)
-    return tuple(
-        MissingEvidence(kind=k, why="The policy requires it.", supply=how_to_supply(k)) for k in wanted
-    )
+    return tuple(MissingEvidence(kind=k, why="The policy requires it.", supply=how_to_supply(k)) for k in wanted)
 
 
 def how_to_supply(kind: Kind) -> str:
@@ -180,9 +169,7 @@ def _fire(policy: Policy, facts: dict[str, Fact], extra: tuple[FiredRule, ...]) 
             fired.append(FiredRule(rule=name, mode=Mode.M4, description=cause, facts=read, error=str(error)))
     if not decided:
         fired.append(
-            FiredRule(
-                rule="unmatched", mode=Mode.M4, description="No rule gave a mode, so a person must decide."
-            )
+            FiredRule(rule="unmatched", mode=Mode.M4, description="No rule gave a mode, so a person must decide.")
         )
     names = {rule.rule for rule in fired}
     return (*fired, *(rule for rule in extra if rule.rule not in names))
@@ -195,9 +182,7 @@ def _requirements(reading: Reading, policy: Policy, rules: tuple[FiredRule, ...]
     evidence = dict.fromkeys(kind for each in wanted for kind in each.evidence)
     return Requirements(
         evidence=tuple(kind for kind in evidence if not (kind == Kind.TESTS and policy.waive_tests)),
-        checks=tuple(
-            sorted({*hazard_checks, *reading.covered_by, *(name for each in wanted for name in each.checks)})
-        ),
+        checks=tuple(sorted({*hazard_checks, *reading.covered_by, *(name for each in wanted for name in each.checks)})),
         dimensions=tuple(d for d in Dimension if d in asked)
         if mode in (Mode.M3, Mode.M4)
         else (Dimension.GENERAL,)
@@ -212,9 +197,7 @@ def _requirements(reading: Reading, policy: Policy, rules: tuple[FiredRule, ...]
 
 def _remarks(reading: Reading, policy: Policy, rules: tuple[FiredRule, ...], mode: Mode) -> tuple[str, ...]:
     remarks = [f"Rule {rule.rule} could not be evaluated: {rule.error}" for rule in rules if rule.error]
-    unchecked = sorted(
-        {s.rule for s in reading.signals if s.risk >= Risk.R3 and not policy.hazards[s.rule].check}
-    )
+    unchecked = sorted({s.rule for s in reading.signals if s.risk >= Risk.R3 and not policy.hazards[s.rule].check})
     if unchecked and mode == Mode.M4:
         remarks.append(f"The policy declares no check for {listed(unchecked)}, so none ran.")
     if policy.waive_tests and reading.has_code:

@@ -48,7 +48,7 @@ class _Router:
         of_checks = subjects.CHECKS_REPORT.holds(message.subject)
         review_id, name = message.subject.split(".")[-2:]
         case, _ = await self.driver.store.case(review_id)
-        facts = case and await self.driver.store.facts(case)
+        facts = await self.driver.store.facts(case) if case else None
         if case is None or facts is None:
             return
         if of_checks:

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from reviewmesh.foundation import patterns, syntax
+from reviewmesh.foundation.classify.files import role_of
 from reviewmesh.foundation.diffs.model import Mark
 from reviewmesh.foundation.git import Entry, Git, GitError
 from reviewmesh.foundation.policy.model import Policy
 from reviewmesh.foundation.policy.secrets import masked
 from reviewmesh.foundation.text import as_text, shorten, visible
-from reviewmesh.router.classify.files import role_of
 from reviewmesh_contracts.reviews import Excerpt, PacketLine
 
 _LONGEST_LINE = 900
@@ -76,14 +76,10 @@ class Sources:
             shown = {line.number for line in own if line.mark != "-"}
             spans = []
             for number in _changed_places(own):
-                inside = sorted(
-                    (d for d in defined if d.first <= number <= d.last), key=lambda d: d.last - d.first
-                )
+                inside = sorted((d for d in defined if d.first <= number <= d.last), key=lambda d: d.last - d.first)
                 names |= dict.fromkeys([d.name for d in inside if not d.name.startswith("__")][:1])
                 fits = inside and inside[0].last - inside[0].first < _LONGEST_DEFINITION
-                spans.append(
-                    (inside[0].first, inside[0].last) if fits else (number - _AROUND, number + _AROUND)
-                )
+                spans.append((inside[0].first, inside[0].last) if fits else (number - _AROUND, number + _AROUND))
             removed = "\n".join(line.text for line in own if line.mark == "-").encode()
             names |= dict.fromkeys(d.name for d in syntax.definitions(removed, syntax.language_of(path)))
             found += (
@@ -92,9 +88,7 @@ class Sources:
                 if path not in skip and not shown.issuperset(range(first, last + 1))
             )
         seen = {(each.path, line.number) for each in (*hunks, *found) for line in each.lines}
-        found += self._callers(
-            [name for name in names if re.fullmatch(r"\w{3,80}", name)][:_NAMES], seen, skip
-        )
+        found += self._callers([name for name in names if re.fullmatch(r"\w{3,80}", name)][:_NAMES], seen, skip)
         kept, room = [], self._policy.review.source_bytes
         for excerpt in found:
             if (size := sum(map(size_of, excerpt.lines))) <= room:

@@ -34,9 +34,7 @@ class Store:
 
     async def case(self, review_id: str) -> tuple[Case | None, int]:
         """The case, and the position that the next write must follow."""
-        last = (
-            await self.bus.last(f"rm.state.router.case.{review_id}") if TOKEN.fullmatch(review_id) else None
-        )
+        last = await self.bus.last(f"rm.state.router.case.{review_id}") if TOKEN.fullmatch(review_id) else None
         return (msgspec.json.decode(last.data, type=Case), last.position) if last else (None, 0)
 
     async def save(self, case: Case, after: int) -> bool:
@@ -71,9 +69,7 @@ class Store:
         standing = await self.bus.read(state("diff", change.repository, change.diff_hash), Standing)
         return Facts(change, await self.load(change.policy_content, Policy), standing or Standing())
 
-    async def stand(
-        self, repository: str | None, diff_hash: str, change: Callable[[Standing], Standing]
-    ) -> Standing:
+    async def stand(self, repository: str | None, diff_hash: str, change: Callable[[Standing], Standing]) -> Standing:
         return await self.bus.update(state("diff", repository, diff_hash), Standing(), change)
 
     def review_subject(self, facts: Facts, step: Step) -> str:
@@ -81,6 +77,4 @@ class Store:
         change, review = facts.change, facts.policy.review
         diff = (change.repository, change.diff_hash, review.part_bytes, review.bulk, step.part)
         asked = (change.goal, change.acceptance_criteria, sorted(change.plans.items()), step.rebuild is None)
-        return state(
-            "review", diff, asked, str(step.dimension), step.prompt_version, step.model, step.endpoint
-        )
+        return state("review", diff, asked, str(step.dimension), step.prompt_version, step.model, step.endpoint)

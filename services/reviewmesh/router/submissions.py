@@ -93,9 +93,7 @@ class Submissions:
         def note(last: _Tooling) -> _Tooling:
             return last if last.hash == now else _Tooling(hash=now, changed_in=last.hash and case.review_id)
 
-        return (
-            await self._bus.update(state("tooling", case.agent), _Tooling(), note)
-        ).changed_in == case.review_id
+        return (await self._bus.update(state("tooling", case.agent), _Tooling(), note)).changed_in == case.review_id
 
     async def _supersede(self, case: Case, change: Change, position: int) -> None:
         """The log's order decides which is newer, whichever replica took which first."""

@@ -93,9 +93,7 @@ def _grounds(position: Position) -> Iterator[str]:
         yield from (rule.description for rule in position.facts.route.rules if rule.mode == Mode.M0)
     elif all(result.status == "passed" for result in position.results):
         yield "Every check passed."
-    if (steps := position.case.steps) and all(
-        _sub_verdict(step).verdict == Outcome.APPROVED for step in steps
-    ):
+    if (steps := position.case.steps) and all(_sub_verdict(step).verdict == Outcome.APPROVED for step in steps):
         yield f"{counted(len(steps), 'independent review')} covered every hunk and found nothing that blocks."
     for each in position.decisions:
         if each.decision != "reject" and (position.doubts or position.every_block):
@@ -175,9 +173,7 @@ def _conditions(position: Position) -> Conditions:
     delay = timedelta(seconds=position.facts.route.requires.release_delay_seconds)
     own = position.now + timedelta(seconds=position.facts.policy.thresholds.decision_valid_seconds)
     relied_on = [e.expires_at for e in position.decisions if position.doubts and e.decision != "reject"]
-    return Conditions(
-        not_before=position.now + delay if delay else None, expires_at=min([own, *relied_on]) + delay
-    )
+    return Conditions(not_before=position.now + delay if delay else None, expires_at=min([own, *relied_on]) + delay)
 
 
 def _remarks(position: Position) -> Iterator[str]:

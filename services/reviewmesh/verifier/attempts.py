@@ -64,9 +64,7 @@ def _reports(check: Check, place: Place) -> list[Path]:
         return []
     pattern = check.report.removeprefix("./")
     fixed = re.split(r"[*?{\[]", pattern)[0]
-    candidates = (
-        [place.work / pattern] if fixed == pattern else (place.work / fixed.rpartition("/")[0]).rglob("*")
-    )
+    candidates = [place.work / pattern] if fixed == pattern else (place.work / fixed.rpartition("/")[0]).rglob("*")
     return sorted(
         path
         for path in candidates

@@ -24,9 +24,7 @@ from reviewmesh_contracts.routes import Finding
 from reviewmesh_contracts.vocabulary import EvidenceKind, Severity
 
 _DATA = (".json", ".toml", ".yaml", ".yml")
-_MAY_BE_BROKEN = re.compile(
-    r"(?i)(?:^|/)(?:tests?|testdata|fixtures?|__fixtures__|templates?|examples?|cases)/"
-)
+_MAY_BE_BROKEN = re.compile(r"(?i)(?:^|/)(?:tests?|testdata|fixtures?|__fixtures__|templates?|examples?|cases)/")
 
 
 def result_of(name: str, findings: Iterable[Finding], success: str) -> CheckResult:
@@ -79,9 +77,7 @@ def parses(versions: Mapping[str, tuple[bytes | None, bytes]]) -> CheckResult:
 
     def findings() -> Iterator[Finding]:
         for path, (before, after) in versions.items():
-            if (error := _parse_error(path, after)) and not (
-                before is not None and _parse_error(path, before)
-            ):
+            if (error := _parse_error(path, after)) and not (before is not None and _parse_error(path, before)):
                 line, cause, certain = error
                 blocks = certain and not _MAY_BE_BROKEN.search(path if before is None else "")
                 said = f"{path} {'does' if certain else 'may'} not parse: {cause}"
@@ -147,9 +143,7 @@ def schemas(declared: Mapping[str, str], files: Mapping[str, bytes], git: Git, t
                     summary=shorten(f"The schema {name} cannot be used: {cause}"),
                     remedy=f"Mend the schema, or `schemas` in {REPOSITORY_POLICY}.",
                 )
-            findings += (
-                _finding("schemas", path, f"{path}: {said}", f"Make it follow {name}.") for said in broken
-            )
+            findings += (_finding("schemas", path, f"{path}: {said}", f"Make it follow {name}.") for said in broken)
     return result_of("schemas", findings, "Every file that has a schema follows it.")
 
 

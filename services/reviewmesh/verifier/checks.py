@@ -39,9 +39,7 @@ async def _conclude(name: str, check: Check, first: Attempt, on_change: Run, on_
     tests = check.evidence == EvidenceKind.TESTS
     if limit := first.ran.limit:
         cause = f"It was stopped at its limit, {limit}: {getattr(check, limit)}."
-        return not_run(
-            name, check, cause, f"Raise checks.{name}.{limit} in {REPOSITORY_POLICY}, if that is too low."
-        )
+        return not_run(name, check, cause, f"Raise checks.{name}.{limit} in {REPOSITORY_POLICY}, if that is too low.")
     said = f"{counted(first.passes, 'test')} passed." if first.passes else "It passed."
     result = CheckResult(name=name, evidence=check.evidence, status="passed", summary=said, command=check.run)
     advice = [problem for problem in first.report.problems if not problem.blocking] if first.report else []
@@ -49,15 +47,11 @@ async def _conclude(name: str, check: Check, first: Attempt, on_change: Run, on_
         return result
     base = await on_base()
     before = {problem.id for problem in base.report.problems} if base.report else set()
-    result = replace(
-        result, findings=tuple(_findings(name, first, [p for p in advice if p.id not in before], tests))
-    )
+    result = replace(result, findings=tuple(_findings(name, first, [p for p in advice if p.id not in before], tests)))
     if first.clean and not (tests and first.passes == 0):
         return result
-    if cause := _no_evidence(first, base, tests):
-        return not_run(
-            name, check, cause, _INSTALL if first.ran.code else f"Mend checks.{name} in {REPOSITORY_POLICY}."
-        )
+    if lack := _no_evidence(first, base, tests):
+        return not_run(name, check, lack, _INSTALL if first.ran.code else f"Mend checks.{name} in {REPOSITORY_POLICY}.")
     known = tuple(p.id for p in first.failures if _known(p, base))
     result = replace(result, known_failures=known[:_MOST_NAMES])
     if known:
@@ -69,9 +63,7 @@ async def _conclude(name: str, check: Check, first: Attempt, on_change: Run, on_
     flaky = tuple(problem.id for problem in new if problem.id not in again)[:_MOST_NAMES]
     if not again and not second.ran.limit:
         summary = f"It passed on a second run; flaky: {listed(flaky)}."
-        shaky = (
-            replace(f, severity=Severity.LOW, type="flaky_test") for f in _findings(name, first, new, tests)
-        )
+        shaky = (replace(f, severity=Severity.LOW, type="flaky_test") for f in _findings(name, first, new, tests))
         return replace(result, summary=summary, flaky=flaky, findings=(*result.findings, *shaky))
     repeated = [problem for problem in new if problem.id in again] or new
     named = [problem.id for problem in repeated if problem.id != _UNEXPLAINED]
@@ -109,9 +101,7 @@ def _new(run: Attempt, base: Attempt, tests: bool) -> list[Problem]:
         return new
     if run.failures and run.ran.code == base.ran.code and not (tests and run.passes == 0):
         return []
-    how = (
-        f"It exited with {run.ran.code}: {last_words(run.ran.output)}" if run.ran.code else "No test passed."
-    )
+    how = f"It exited with {run.ran.code}: {last_words(run.ran.output)}" if run.ran.code else "No test passed."
     return [Problem(_UNEXPLAINED, how, None, None)]
 
 

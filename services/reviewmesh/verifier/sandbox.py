@@ -151,9 +151,7 @@ async def run(command: Command, place: Place, *, sandboxed: bool) -> Ran:
     for value in granted.values():
         said = said.replace(value.encode(), b"[granted variable]") if len(value) >= 8 else said
     limit = limit or ("output_mb" if len(output) > command.output_mb * MIB else None)
-    return Ran(
-        -1 if process.returncode is None else process.returncode, said, time.monotonic() - started, limit
-    )
+    return Ran(-1 if process.returncode is None else process.returncode, said, time.monotonic() - started, limit)
 
 
 async def _collect(process: asyncio.subprocess.Process, output: bytearray, most: int) -> None:
@@ -163,9 +161,7 @@ async def _collect(process: asyncio.subprocess.Process, output: bytearray, most:
             output += chunk
 
 
-def _passed(
-    command: Command, pid: int, family: set[psutil.Process], output: int, seconds: float
-) -> str | None:
+def _passed(command: Command, pid: int, family: set[psutil.Process], output: int, seconds: float) -> str | None:
     """The limit that has been passed, if any. It adds the command's processes to `family`."""
     with contextlib.suppress(psutil.Error):
         leader = psutil.Process(pid)

@@ -68,9 +68,7 @@ async def _results(request: ChecksRequested, runtime: Runtime) -> AsyncIterator[
         if await asyncio.to_thread(git.apply, diff, request.base_commit) != request.tree:
             raise BadInput("the tree that the verifier got is not the one that the router read")
         yield replace(hashes, summary="The diff and the tree that it gives match their hashes.")
-        for result in await asyncio.to_thread(
-            _built_in, request, diff, git, request.base_commit, request.tree
-        ):
+        for result in await asyncio.to_thread(_built_in, request, diff, git, request.base_commit, request.tree):
             yield result
         sandboxed = bool(request.checks and await asyncio.to_thread(sandbox.bubblewrap))
         async for result in _commands(request, Workshop(runtime.home, repository, git, sandboxed), runtime):
@@ -89,9 +87,7 @@ def _built_in(request: ChecksRequested, diff: Diff, git: Scratch, base: str, tre
     return results
 
 
-async def _commands(
-    request: ChecksRequested, workshop: Workshop, runtime: Runtime
-) -> AsyncIterator[CheckResult]:
+async def _commands(request: ChecksRequested, workshop: Workshop, runtime: Runtime) -> AsyncIterator[CheckResult]:
     assert request.base_commit and request.tree
     hindrance = None
     if not (workshop.sandboxed or request.own_working_tree or runtime.config.allow_unsandboxed):
@@ -106,9 +102,7 @@ async def _commands(
         if hindrance:
             yield checks.not_run(name, check, *hindrance)
             continue
-        on_change, on_base = (
-            partial(attempt, check, workshop, t) for t in (request.tree, request.base_commit)
-        )
+        on_change, on_base = (partial(attempt, check, workshop, t) for t in (request.tree, request.base_commit))
         result, shown = await checks.conclude(name, check, on_change, on_base)
         output = await content.put(runtime.bus, "verifier", shown.ran.output)
         yield replace(result, sandboxed=workshop.sandboxed, output=output)

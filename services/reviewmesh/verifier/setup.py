@@ -20,9 +20,7 @@ class SetupFailed(Exception):
 async def set_up(setup: Setup, workshop: Workshop, trusted: str) -> dict[str, Path]:
     """The folders that it keeps, by their place in the tree."""
     entries = workshop.git.entries(trusted)
-    inputs = sorted(
-        (path, entry.id) for path, entry in entries.items() if patterns.matches(setup.inputs, path)
-    )
+    inputs = sorted((path, entry.id) for path, entry in entries.items() if patterns.matches(setup.inputs, path))
     key = digest(str(workshop.checkout), workshop.sandboxed, msgspec.json.encode(setup), inputs)
     kept = workshop.home.folder("cache") / f"setup-{key[:24]}"
     if not kept.exists():

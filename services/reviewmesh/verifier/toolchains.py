@@ -33,9 +33,7 @@ def toolchains(command: str, environment: Path | None) -> tuple[list[Mount], dic
     if any((home / ".local/lib").glob("python3*")):
         variables["PYTHONUSERBASE"] = str(home / ".local")
         folders |= {*(home / ".local/lib").glob("python3*")}
-    outermost = [
-        f for f in sorted(folders) if not any(f != other and f.is_relative_to(other) for other in folders)
-    ]
+    outermost = [f for f in sorted(folders) if not any(f != other and f.is_relative_to(other) for other in folders)]
     mounts = [Mount(folder, folder) for folder in outermost if not folder.is_relative_to("/usr")]
     mounts += (
         Mount(cargo / name, Path("/tmp/.cargo", name), layered=True)

@@ -40,9 +40,7 @@ class Workshop:
         """Takes what is installed in the real checkout, unless the repository itself tracks that folder."""
         paths = self.git.entries(base)
         packages = (PurePosixPath(path) for path in paths if PurePosixPath(path).name == "package.json")
-        wanted = [
-            str(path.with_name("node_modules")) for path in packages if "node_modules" not in path.parts
-        ]
+        wanted = [str(path.with_name("node_modules")) for path in packages if "node_modules" not in path.parts]
         wanted += (name for name in _ENVIRONMENTS if (self.checkout / name / "pyvenv.cfg").exists())
         if (active := self._active()) and active.is_relative_to(self.checkout):
             wanted.append(str(active.relative_to(self.checkout)))

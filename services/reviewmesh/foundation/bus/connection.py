@@ -71,12 +71,8 @@ class Bus:
             )
         except (nats.errors.Error, OSError, ValueError) as error:
             cause = self._trouble or error
-            said = (
-                os.strerror(cause.errno) if isinstance(cause, ConnectionError) and cause.errno else str(cause)
-            )
-            raise Unreachable(
-                f"cannot reach the mesh at {shown}: {said or 'no answer'}; check that it runs"
-            ) from None
+            said = os.strerror(cause.errno) if isinstance(cause, ConnectionError) and cause.errno else str(cause)
+            raise Unreachable(f"cannot reach the mesh at {shown}: {said or 'no answer'}; check that it runs") from None
         # Set only now, because it would make the first attempt wait for ever too.
         self.client.options["max_reconnect_attempts"] = -1
 
@@ -91,11 +87,7 @@ class Bus:
             return await self.client.request(subject, data, timeout=self.timeout, headers=headers)
         except (nats.errors.Error, OSError) as error:
             denied = "permissions violation" in str(self._trouble) and subject.lower() in str(self._trouble)
-            cause = (
-                f"{self.credentials.name} may not use {subject}"
-                if denied
-                else str(error).removeprefix("nats: ")
-            )
+            cause = f"{self.credentials.name} may not use {subject}" if denied else str(error).removeprefix("nats: ")
             raise Unreachable(f"the mesh did not answer: {cause}") from None
 
     async def append(self, subject: str, data: bytes, *, after: int = 0, revision: int = 0) -> int | None:
@@ -124,9 +116,7 @@ class Bus:
     async def find(self, subject: str, after: int | None = None) -> Message | None:
         """The first match past a position, or else the last. It takes the right to read the whole stream."""
         query = {"last_by_subj": subject} if after is None else {"seq": after + 1, "next_by_subj": subject}
-        return _message(
-            await self.request(f"{DIRECT_GET}.{roles.stream_of(subject)}", msgspec.json.encode(query))
-        )
+        return _message(await self.request(f"{DIRECT_GET}.{roles.stream_of(subject)}", msgspec.json.encode(query)))
 
     async def walk(self, subject: str, after: int = 0) -> AsyncIterator[Message]:
         while message := await self.find(subject, after):

@@ -1,5 +1,6 @@
 """Who can connect. Each principal is one credentials file; removing the file revokes it."""
 
+import base64
 import secrets
 from pathlib import Path
 
@@ -17,9 +18,8 @@ OPERATOR = "operator"
 LOCAL_AGENT = "local-agent"
 LOCAL_PERSON = "local-person"
 SIGNERS = ("router", "judge", "auditor")
-BUILT_IN = {OPERATOR: OPERATOR, LOCAL_AGENT: "agent", LOCAL_PERSON: "approver"} | dict.fromkeys(
-    SERVICES, "service"
-)
+_RESERVED = ("console", "metrics", "me")
+BUILT_IN = {OPERATOR: OPERATOR, LOCAL_AGENT: "agent", LOCAL_PERSON: "approver"} | dict.fromkeys(SERVICES, "service")
 
 
 class Credentials(Record, frozen=True, kw_only=True):
@@ -39,6 +39,18 @@ def read_credentials(path: Path) -> Credentials:
         raise BadInput(f"cannot read the credentials in {path}: {error.strerror}") from None
     except ValueError as error:
         raise BadInput(f"{path} is not a credentials file: {error}") from None
+
+
+def as_token(credentials: Credentials) -> str:
+    """The same credentials on one line, to paste into the console."""
+    return base64.urlsafe_b64encode(msgspec.json.encode(credentials)).decode().rstrip("=")
+
+
+def from_token(token: str) -> Credentials:
+    try:
+        return msgspec.json.decode(base64.urlsafe_b64decode(token.strip() + "=="), type=Credentials)
+    except ValueError:
+        raise BadInput("that is not a token; `reviewmesh principal token` prints yours") from None
 
 
 def credentials_path(home: Home, name: str) -> Path:
@@ -74,14 +86,12 @@ def add(home: Home, name: str, role: str) -> Path:
     path = credentials_path(home, name)
     if role not in MEMBERS:
         raise BadInput(f"there is no role {role!r}; choose one of {listed(MEMBERS)}")
-    if name.lower() in {each.name.lower() for each in everyone(home)}:
+    if name.lower() in {*(each.name.lower() for each in everyone(home)), *_RESERVED}:
         raise BadInput(f"the name {name} is taken")
     keys = read_credentials(credentials_path(home, OPERATOR)).public_keys
     write_private(
         path,
-        msgspec.json.encode(
-            Credentials(name=name, role=role, password=secrets.token_hex(24), public_keys=keys)
-        ),
+        msgspec.json.encode(Credentials(name=name, role=role, password=secrets.token_hex(24), public_keys=keys)),
     )
     return path
 
@@ -89,7 +99,5 @@ def add(home: Home, name: str, role: str) -> Path:
 def revoke(home: Home, name: str) -> None:
     path = credentials_path(home, name)
     if name in BUILT_IN or not path.exists():
-        raise BadInput(
-            f"{name} is built in and cannot be revoked" if name in BUILT_IN else f"nobody is named {name}"
-        )
+        raise BadInput(f"{name} is built in and cannot be revoked" if name in BUILT_IN else f"nobody is named {name}")
     path.unlink()

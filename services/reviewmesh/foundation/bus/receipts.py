@@ -11,10 +11,10 @@ from reviewmesh_contracts.verdicts import Receipt
 async def answer(
     bus: Bus, subject: Subject, message: Message, handle: Callable[[Message, str], Awaitable[str | None]]
 ) -> None:
-    """`handle` is given the sender, and returns the case that holds the outcome."""
+    """`handle` is given the sender, and returns what the receipt is about."""
     sender, message_id = subject.tokens(message.subject)
     if not TOKEN.fullmatch(message_id):
         raise ContractError("a message id is up to 64 letters, digits, - and _")
     receipt = RECEIPT.of(sender, message_id)
     if not await bus.exists(receipt):
-        await bus.append(receipt, encode(Receipt(review_id=await handle(message, sender))))
+        await bus.append(receipt, encode(Receipt(about=await handle(message, sender))))

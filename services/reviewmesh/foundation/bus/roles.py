@@ -24,6 +24,7 @@ CONSUMERS = {
     "reviews": (s.REVIEW_REQUEST,),
     "results": (s.RESULT,),
     "settlements": (s.SETTLEMENT,),
+    "audits": (s.SAMPLE_REQUEST,),
 }
 
 ME = "ME"  # Stands for the principal's own name.
@@ -67,7 +68,16 @@ SERVICES = {
         writes=(s.JUDGEMENT.of(), s.RECEIPT.of(), s.REFUSAL.of(ME), _LEDGER, "rm.state.judge.>"),
         reads=(s.JUDGEMENT.of(), _LEDGER, "rm.state.judge.>"),
     ),
-    "auditor": Role(writes=(s.SEAL.of(),), reads=_EVERYTHING),
+    "auditor": Role(
+        consumes=("audits",),
+        writes=(
+            *(subject.of() for subject in (s.SEAL, s.SAMPLE, s.ALARM, s.LANDING, s.RECEIPT)),
+            s.OUTCOME.of(ME),
+            s.REFUSAL.of(ME),
+            "rm.state.auditor.>",
+        ),
+        reads=(*_EVERYTHING, "rm.state.auditor.>"),
+    ),
 }
 
 _AGENT = Role(
@@ -77,11 +87,12 @@ _AGENT = Role(
         f"{s.REFUSAL.prefix}.*.{ME}.*",
     ),
 )
+_OVERSEES = tuple(subject.of(ME) for subject in (s.LABEL, s.OUTCOME, s.SAMPLE_REQUEST))
 MEMBERS = {
     "agent": _AGENT,
     "ci": replace(_AGENT, writes=(*_AGENT.writes, s.ATTESTATION.of(ME))),
-    "approver": Role(writes=(*_AGENT.writes, s.DECISION.of(ME), s.SETTLEMENT.of(ME)), reads=_EVERYTHING),
-    "auditor": Role(writes=(s.RAISE.of(ME),), reads=_EVERYTHING),
+    "approver": Role(writes=(*_AGENT.writes, *_OVERSEES, s.DECISION.of(ME), s.SETTLEMENT.of(ME)), reads=_EVERYTHING),
+    "auditor": Role(writes=(*_OVERSEES, s.RAISE.of(ME)), reads=_EVERYTHING),
     "viewer": Role(reads=_EVERYTHING),
 }
 
@@ -91,9 +102,7 @@ def role_of(name: str, role: str) -> Role:
     rights = SERVICES[name] if role == "service" else MEMBERS[role]
 
     def mine(subjects: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(
-            ".".join(name if token == ME else token for token in subject.split(".")) for subject in subjects
-        )
+        return tuple(".".join(name if token == ME else token for token in subject.split(".")) for subject in subjects)
 
     return replace(rights, writes=mine(rights.writes), reads=mine(rights.reads))
 

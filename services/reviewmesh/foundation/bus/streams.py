@@ -42,9 +42,7 @@ async def provision(operator: Bus, replicas: int = 1) -> None:
             "ack_wait": ACK_WAIT_SECONDS * 10**9,
             "max_ack_pending": -1,  # A timer that is not due holds a slot.
         }
-        await _call(
-            operator, f"CONSUMER.CREATE.{held_in}.{name}", {"stream_name": held_in, "config": consumer}
-        )
+        await _call(operator, f"CONSUMER.CREATE.{held_in}.{name}", {"stream_name": held_in, "config": consumer})
 
 
 async def _call(operator: Bus, action: str, body: dict[str, Any], tolerated: int | None = None) -> bool:

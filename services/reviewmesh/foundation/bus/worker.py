@@ -73,9 +73,7 @@ class Worker:
 
     async def _take(self, delivery: Msg) -> None:
         facts = delivery.metadata
-        message = Message(
-            delivery.subject, facts.sequence.stream, delivery.data, facts.timestamp.astimezone(UTC)
-        )
+        message = Message(delivery.subject, facts.sequence.stream, delivery.data, facts.timestamp.astimezone(UTC))
         alive = asyncio.create_task(_keep_alive(delivery))
         delay: float | None = 0
         try:
@@ -116,9 +114,7 @@ class Worker:
                 await self.give_up(message, reason)
         sender = next(s for s in EVENTS.values() if s.holds(message.subject)).tokens(message.subject)[0]
         refusal = MessageRefused(subject=message.subject, position=message.position, reason=reason)
-        await self.bus.append(
-            REFUSAL.of(self.bus.credentials.name, sender, str(message.position)), encode(refusal)
-        )
+        await self.bus.append(REFUSAL.of(self.bus.credentials.name, sender, str(message.position)), encode(refusal))
 
 
 async def run_together(*workers: Worker) -> None:

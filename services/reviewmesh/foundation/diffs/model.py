@@ -88,9 +88,7 @@ class FileDiff:
             same_mode = f" {self.new_mode}" if self.new_mode and self.old_mode == self.new_mode else ""
             yield b"index " + self.blob_ids + same_mode.encode()
         if self.binary is not None:
-            yield from (
-                (b"GIT binary patch", *self.binary) if self.binary else (b"Binary files a and b differ",)
-            )
+            yield from ((b"GIT binary patch", *self.binary) if self.binary else (b"Binary files a and b differ",))
         elif self.hunks:
             yield b"--- " + (_quote(b"a/" + old) if self.old_name else b"/dev/null")
             yield b"+++ " + (_quote(b"b/" + new) if self.new_name else b"/dev/null")

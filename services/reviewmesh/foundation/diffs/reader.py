@@ -45,15 +45,11 @@ _UNREADABLE_LINE = re.compile(b"|".join(b"(%s)" % pattern for pattern, _ in _UNR
 
 def read_diff(data: bytes) -> Diff:
     if len(data) > limits.DIFF_BYTES:
-        raise BadInput(
-            f"the diff is over the limit of {limits.DIFF_BYTES // limits.MIB} MiB; split the change"
-        )
+        raise BadInput(f"the diff is over the limit of {limits.DIFF_BYTES // limits.MIB} MiB; split the change")
     reader = _Reader(unwrap(data))
     reader.read()
     if not reader.files:
-        raise BadInput(
-            "it is not a unified diff: no file header was found" if data.strip() else "it is empty"
-        )
+        raise BadInput("it is not a unified diff: no file header was found" if data.strip() else "it is empty")
     return Diff(reader.files, commit_messages(reader.prose))
 
 
@@ -89,9 +85,7 @@ class _Reader:
             elif self.at_sides():
                 self.keep(self.plain_file())
                 in_message = False
-            elif (odd := _UNREADABLE_LINE.match(line[:5000])) and not (
-                in_message and (odd.lastindex or 0) > 3
-            ):
+            elif (odd := _UNREADABLE_LINE.match(line[:5000])) and not (in_message and (odd.lastindex or 0) > 3):
                 raise self.refuse(f"this is {_UNREADABLE[(odd.lastindex or 1) - 1][1]}")
             elif self.at == len(self.lines) - 1 and self.files and line.startswith((b"diff ", b"--- ")):
                 raise self.refuse("the diff is truncated in a file header")
@@ -226,9 +220,7 @@ class _Reader:
             old -= mark in b" -"
             new -= mark in b" +"
             if mark not in b" +-\\" or old < 0 or new < 0:
-                raise self.refuse(
-                    f"a hunk of {file.path} is truncated or does not match the counts in its header"
-                )
+                raise self.refuse(f"a hunk of {file.path} is truncated or does not match the counts in its header")
             hunk.lines.append(b"\\ No newline at end of file" if mark == b"\\" else line)
             self.at += 1
         if not any(line[:1] in b"+-" for line in hunk.lines):

@@ -8,9 +8,7 @@ from reviewmesh.foundation.text import as_text, narrow
 _COLOUR = re.compile(rb"\x1b\[[0-9;]{0,40}[mK]")
 _COLOURED_HEADER = re.compile(rb"^\x1b\[[0-9;]{0,40}m(?:diff |--- |@@ )", re.MULTILINE)
 _STRUCTURE = re.compile(rb"^(?:diff --git |@@ -\d).*", re.MULTILINE)
-_ENCODED_MAIL = re.compile(
-    rb"^Content-Transfer-Encoding: (quoted-printable|base64)", re.MULTILINE | re.IGNORECASE
-)
+_ENCODED_MAIL = re.compile(rb"^Content-Transfer-Encoding: (quoted-printable|base64)", re.MULTILINE | re.IGNORECASE)
 _COMMIT = re.compile(r"^(From|commit) [0-9a-f]{40,64}\b.*\n", re.MULTILINE)
 
 
@@ -18,9 +16,7 @@ def unwrap(data: bytes) -> list[bytes]:
     """The diff's lines. Colour and carriage returns go only if the headers have them too: else they are content."""
     data = narrow(data)
     if encoded := _ENCODED_MAIL.search(data):
-        raise BadInput(
-            f"the mail is encoded as {encoded[1].decode()}; apply it with `git am` and review the result"
-        )
+        raise BadInput(f"the mail is encoded as {encoded[1].decode()}; apply it with `git am` and review the result")
     if _COLOURED_HEADER.search(data):
         data = _COLOUR.sub(b"", data)
     first = _STRUCTURE.search(data)

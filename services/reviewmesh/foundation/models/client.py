@@ -49,7 +49,7 @@ class Question(Generic[T]):
     def system(self) -> str:
         # Compatible servers may ignore `output_config`, so the schema is stated here too.
         schema = json.dumps(schema_for(self.answer), separators=(",", ":"))
-        return f"{self.instructions}\n\nReply with one JSON object, and nothing else, that follows this schema:\n{schema}"
+        return f"{self.instructions}\n\nReply with nothing but one JSON object that follows this schema:\n{schema}"
 
 
 @dataclass
@@ -74,9 +74,7 @@ class _Failed(Exception):
 def estimate_tokens(text: str) -> int:
     """Errs high: a token for four letters of a word, and one for every other byte."""
     pieces = re.findall(rb" ?([A-Za-z]?[a-z]{1,15})|\n *|(?s:.)", text.encode(errors="replace"))
-    return sum(
-        1 + (len(word) - 1) // 4 if re.search(rb"[aeiouy]", word) else max(1, len(word)) for word in pieces
-    )
+    return sum(1 + (len(word) - 1) // 4 if re.search(rb"[aeiouy]", word) else max(1, len(word)) for word in pieces)
 
 
 class Models:
@@ -102,9 +100,7 @@ class Models:
             answer.failure = Failure(reason="outage", detail="the model did not answer before the deadline")
         except OverBudget as error:
             answer.failure = Failure(reason="budget", detail=str(error))
-        answer.usage = Usage(
-            tokens=sum(s.tokens for s in spent), cost_usd=sum(s.microdollars for s in spent) / 1e6
-        )
+        answer.usage = Usage(tokens=sum(s.tokens for s in spent), cost_usd=sum(s.microdollars for s in spent) / 1e6)
         return answer
 
     async def _persist(self, question: Question[T], answer: Answer[T], spent: list[Spend]) -> None:
@@ -127,13 +123,10 @@ class Models:
             await self.ledger.reserve((question.budget, today), worst)
             spent.append(worst)
             try:
-                return await self._call(client, question, request, answer, spent)
+                await self._call(client, question, request, answer, spent)
+                break
             except _Failed as failed:
-                wait = (
-                    failed.wait
-                    if failed.wait is None
-                    else max(failed.wait, random.uniform(0.25, 0.5) * 2**attempt)
-                )
+                wait = failed.wait if failed.wait is None else max(failed.wait, random.uniform(0.25, 0.5) * 2**attempt)
                 if wait is None or attempt == _ATTEMPTS or wait >= _seconds_to(question.deadline):
                     raise
             finally:
@@ -145,13 +138,9 @@ class Models:
             known = endpoints(self.config).get(endpoint)
             raise _Failed(
                 "no_model",
-                f"{known.api_key_variable} is not set"
-                if known
-                else f"config.yaml has no endpoint named {endpoint}",
+                f"{known.api_key_variable} is not set" if known else f"config.yaml has no endpoint named {endpoint}",
             )
-        sdk = await asyncio.to_thread(
-            __import__, "anthropic"
-        )  # It takes seconds, which would stall keep-alives.
+        sdk = await asyncio.to_thread(__import__, "anthropic")  # It takes seconds, which would stall keep-alives.
         if endpoint not in self._clients:
             access = self.access[endpoint]
             self._clients[endpoint] = sdk.AsyncAnthropic(
@@ -159,9 +148,7 @@ class Models:
             )
         return self._clients[endpoint]
 
-    async def _input_bound(
-        self, client: "AsyncAnthropic", question: Question[T], request: dict[str, Any]
-    ) -> int:
+    async def _input_bound(self, client: "AsyncAnthropic", question: Question[T], request: dict[str, Any]) -> int:
         """No text has more tokens than bytes. Where that bound is too loose to fit, two estimates stand in."""
         import anthropic
 
@@ -203,9 +190,7 @@ class Models:
                 spent[-1] = priced(question.model, self.config, *counts)
             answer.model = shorten(str(reply.model or question.model), 100)
             if reply.stop_reason != "end_turn":
-                raise _Failed(
-                    "failed", _STOPS.get(reply.stop_reason, f"the reply stopped early ({reply.stop_reason})")
-                )
+                raise _Failed("failed", _STOPS.get(reply.stop_reason, f"the reply stopped early ({reply.stop_reason})"))
             answer.value = read_reply(
                 "".join(block.text for block in reply.content if block.type == "text"), question.answer
             )

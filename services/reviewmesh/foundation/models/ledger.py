@@ -97,9 +97,7 @@ class Ledger:
     async def settle(self, budgets: tuple[Budget, ...], worst: Spend, actual: Spend) -> None:
         try:
             for budget in budgets:
-                await self._bus.update(
-                    budget.subject, Spend(), lambda spent: spent.plus(actual).plus(worst, -1)
-                )
+                await self._bus.update(budget.subject, Spend(), lambda spent: spent.plus(actual).plus(worst, -1))
         finally:
             self._open -= Counter(budget.name for budget in budgets)
             async with self._settled:

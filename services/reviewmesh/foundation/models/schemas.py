@@ -54,6 +54,4 @@ def read_reply(text: str, kind: type[T]) -> T:
 def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len({name for name, _ in pairs}) < len(pairs):
         raise ValueError("a field is given twice")
-    return {
-        name: value.lower() if name in _WORDS and isinstance(value, str) else value for name, value in pairs
-    }
+    return {name: value.lower() if name in _WORDS and isinstance(value, str) else value for name, value in pairs}

@@ -43,9 +43,7 @@ class ConditionError(ValueError):
 @cache
 def _environment() -> cel.Env:
     text_list = cel.Type.List(cel.Type.STRING)
-    return cel.NewEnv(
-        variables={name: _TYPES.get(type(v), text_list) for name, v in (FACTS | LEVELS).items()}
-    )
+    return cel.NewEnv(variables={name: _TYPES.get(type(v), text_list) for name, v in (FACTS | LEVELS).items()})
 
 
 @lru_cache(maxsize=1024)
@@ -70,7 +68,5 @@ def holds(source: str, facts: Mapping[str, Fact]) -> bool:
 
 
 def facts_read(source: str, facts: Mapping[str, Fact]) -> dict[str, Fact]:
-    names = (
-        ".".join(pair) for pair in re.findall(r"\b(change|checks|evidence|context)\s*\.\s*(\w+)", source)
-    )
+    names = (".".join(pair) for pair in re.findall(r"\b(change|checks|evidence|context)\s*\.\s*(\w+)", source))
     return {name: facts[name] for name in names if name in facts}

@@ -27,7 +27,7 @@ def shipped(name: str) -> Policy:
     """Shipped policies share their file roles and hazards, and differ in their routing rules."""
     fields: dict[str, Any] = {}
     for path in (DATA / "files.yaml", *sorted((DATA / "hazards").glob("*.yaml")), DATA / f"{name}.yaml"):
-        fields = _merged(fields, Document(path.read_bytes(), path.name).fields)
+        fields = overlaid(fields, Document(path.read_bytes(), path.name).fields)
     return msgspec.convert(fields, Policy, strict=False)
 
 
@@ -48,7 +48,7 @@ def read_policy(data: bytes, name: str) -> Policy:
     if parent not in SHIPPED:
         raise document.mistake(("extends",), f"choose one of {listed(SHIPPED)}")
     inherited = msgspec.json.decode(msgspec.json.encode(shipped(parent)))
-    fields = _merged(inherited | {"name": "repository", "version": "1"}, own)
+    fields = overlaid(inherited | {"name": "repository", "version": "1"}, own)
     for section, kind in _NAMED.items():
         for key, value in own[section].items() if isinstance(own.get(section), dict) else ():
             if value is None and key not in inherited[section]:
@@ -61,14 +61,14 @@ def read_policy(data: bytes, name: str) -> Policy:
     return policy
 
 
-def _merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+def overlaid(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     """Mappings merge, `null` removes, `files` go before the inherited ones, and all else replaces."""
     merged = dict(base)
     for key, value in own.items():
         if value is None:
             merged.pop(key, None)
         elif isinstance(value, dict) and isinstance(base.get(key), dict):
-            merged[key] = _merged(base[key], value)
+            merged[key] = overlaid(base[key], value)
         else:
             merged[key] = value + base.get(key, []) if key == "files" and isinstance(value, list) else value
     return merged
@@ -85,9 +85,7 @@ def _mistakes(policy: Policy, parent: Policy) -> Iterator[tuple[Place, str]]:
         **{("covered", name): paths for name, paths in policy.covered.items()},
     }
     down = policy.down_migrations
-    expressions: dict[Place, str] = {
-        ("down_migrations", p): p for p in down.blocks + down.sections + down.section_ends
-    }
+    expressions: dict[Place, str] = {("down_migrations", p): p for p in down.blocks + down.sections + down.section_ends}
     wanted: dict[Place, tuple[str, ...]] = {("covered", name): (name,) for name in policy.covered}
     for name, hazard in policy.hazards.items():
         if hazard == parent.hazards.get(name):

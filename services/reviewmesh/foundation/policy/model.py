@@ -12,9 +12,7 @@ from reviewmesh_contracts.base import Count, Fraction
 from reviewmesh_contracts.checks import Positive
 from reviewmesh_contracts.vocabulary import Dimension, EvidenceKind, Mode, Reversibility, Risk, Severity
 
-Role = Literal[
-    "prose", "asset", "test", "source", "migration", "config", "dependency", "lock", "build", "other"
-]
+Role = Literal["prose", "asset", "test", "source", "migration", "config", "dependency", "lock", "build", "other"]
 Reach = Literal["users", "data", "permissions", "external_systems"]
 Texts = tuple[str, ...]
 Text = Annotated[str, Meta(min_length=1)]

@@ -62,9 +62,7 @@ def governing(repository: Repository | None, git: Git | None, config: Config) ->
 def detect_checks(git: Git, entries: Mapping[str, Entry]) -> dict[str, Check]:
     files = git.contents(entries, ["package.json", "Makefile"])
     checks = {}
-    if any(
-        patterns.matches(("**/test_*.py", "**/*_test.py"), path) for path in entries if path.endswith(".py")
-    ):
+    if any(patterns.matches(("**/test_*.py", "**/*_test.py"), path) for path in entries if path.endswith(".py")):
         checks["pytest"] = Check(run=_PYTEST, report=".reviewmesh-junit.xml")
     if _has_test_script(files.get("package.json", b"{}")):
         checks["npm-test"] = Check(run="npm test")
@@ -72,9 +70,7 @@ def detect_checks(git: Git, entries: Mapping[str, Entry]) -> dict[str, Check]:
         checks["go-test"] = Check(run="go test -v -fullpath ./...")
     if "Cargo.toml" in entries:
         checks["cargo-test"] = Check(run="cargo test --offline --no-fail-fast")
-    if not checks and (
-        target := re.search(rb"^(test|check) *:(?!=)", files.get("Makefile", b""), re.MULTILINE)
-    ):
+    if not checks and (target := re.search(rb"^(test|check) *:(?!=)", files.get("Makefile", b""), re.MULTILINE)):
         checks["make"] = Check(run=f"make {target[1].decode()}")
     return checks
 

@@ -139,9 +139,7 @@ def _numerals(text: str) -> Iterator[Figure]:
             continue
         plain = Decimal("".join(digits.replace(",", "").split()))
         places, factor = len(digits.partition(".")[2]), _SCALES.get(scale, 1)
-        other = (
-            plain if len(scale) == 1 and not unit else plain * 1000 if places == 3 and plain >= 1 else None
-        )
+        other = plain if len(scale) == 1 and not unit else plain * 1000 if places == 3 and plain >= 1 else None
         yield Figure(match.start(), end, plain * factor, unit, Decimal(factor).scaleb(-places), factor, other)
 
 

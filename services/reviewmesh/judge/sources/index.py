@@ -46,8 +46,7 @@ class Index:
     def has_value(self, low: Decimal, high: Decimal, unit: str) -> bool:
         """Whether a figure lies between the bounds. "49 countries" does not vouch for "$49"."""
         return any(
-            (at := bisect_left(values, low)) < len(values) and values[at] <= high
-            for values in self._comparable(unit)
+            (at := bisect_left(values, low)) < len(values) and values[at] <= high for values in self._comparable(unit)
         )
 
     def has_date(self, date: Date) -> bool:

@@ -76,9 +76,7 @@ def _missing_figures(prose: str, known: Index) -> Iterator[tuple[int, int]]:
     for (start, end), group in groupby(dates(prose), key=lambda date: (date.start, date.end)):
         dated.update(range(start, end))
         readings = list(group)
-        year_known = any(
-            not d.year or known.has_value(Decimal(d.year), Decimal(d.year), "") for d in readings
-        )
+        year_known = any(not d.year or known.has_value(Decimal(d.year), Decimal(d.year), "") for d in readings)
         # A page often names a month apart from its year, so only a day has to stand with its month.
         if not year_known or not any(not date.day or known.has_date(date) for date in readings):
             yield start, end

@@ -58,9 +58,7 @@ def vitest(text: str, root: str) -> Iterator[Run]:
             files = [re.split(r"\| |  ", name.partition(" > ")[0])[-1] for name in names]
             first = locate(trace, root, files[0])
             for name, file in zip(names, files, strict=True):
-                problems.append(
-                    Problem(name, message, *(first if file == files[0] else locate("", root, file)))
-                )
+                problems.append(Problem(name, message, *(first if file == files[0] else locate("", root, file))))
             names = []
         suites = re.search(r"⎯ Failed Suites (\d+) ⎯", output)
         failed = max(count["failed"] + int(suites[1] if suites else 0), counts(summary[1])["failed"])
@@ -78,9 +76,7 @@ def node(text: str, root: str) -> Iterator[Run]:
                 title, trace = head["title"], until(r"^\S", body)
                 name = names[title].popleft() if names[title] else title
                 place = locate(trace, root, head[1], int(head[2]))
-                problems.append(
-                    Problem(f"{relative(head[1], root) or head[1]}::{name}", excerpt(trace), *place)
-                )
+                problems.append(Problem(f"{relative(head[1], root) or head[1]}::{name}", excerpt(trace), *place))
         failed = count["fail"] + count["cancelled"]
         if len(problems) >= max(leaves, 1):
             failed -= parents  # A test that failed only through its subtests is counted but not listed.

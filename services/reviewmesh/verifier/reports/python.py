@@ -44,9 +44,7 @@ def _pytest_problems(output: str, failed: int, root: str) -> list[Problem]:
         title = name.replace("::", ".") + bracket + parameters or file
         waiting = traces[entry[0].startswith("ERROR"), title]
         trace = waiting.popleft() if waiting else ""
-        problems.append(
-            Problem(entry[1], excerpt(_raised(trace) or entry[2] or trace), *locate(trace, root, file))
-        )
+        problems.append(Problem(entry[1], excerpt(_raised(trace) or entry[2] or trace), *locate(trace, root, file)))
     # The -r option can leave failures out of the short summary; their tracebacks still name them.
     for (_, title), waiting in traces.items():
         for trace in list(waiting)[: max(0, failed - len(problems))]:
@@ -62,12 +60,8 @@ def _raised(trace: str) -> str:
 
 def unittest(text: str, root: str) -> Iterator[Run]:
     for summary, output in preceded(_UNITTEST, text):
-        count = defaultdict(
-            int, {k: int(n) for k, n in re.findall(r"(?:^|, )([a-z ]+)=(\d+)", summary[3] or "")}
-        )
-        failed = max(
-            count["failures"] + count["errors"] + count["unexpected successes"], int(summary[2] == "FAILED")
-        )
+        count = defaultdict(int, {k: int(n) for k, n in re.findall(r"(?:^|, )([a-z ]+)=(\d+)", summary[3] or "")})
+        failed = max(count["failures"] + count["errors"] + count["unexpected successes"], int(summary[2] == "FAILED"))
         skipped = count["skipped"] + count["expected failures"]
         sections = followed(r"^={70}\n(?:FAIL|ERROR|UNEXPECTED SUCCESS): (.+)", output if failed else "")
         problems = [_unittest_problem(head[1], body, root) for head, body in sections]

@@ -66,9 +66,7 @@ def _lines(stream: str) -> Iterator[tuple[int, str, str]]:
         start, indent = at, len(line) - len(line.lstrip(" "))
         margin = " " * (indent + 2)
         if at < len(lines) and lines[at] == margin + "---":
-            while (
-                at < len(lines) and lines[at] != margin + "..." and margin.startswith(lines[at][: indent + 2])
-            ):
+            while at < len(lines) and lines[at] != margin + "..." and margin.startswith(lines[at][: indent + 2]):
                 at += 1
         if line:
             yield min(indent // 4, 20), line[indent:], "\n".join(lines[start + 1 : at])

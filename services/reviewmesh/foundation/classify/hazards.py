@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from reviewmesh.foundation import patterns
+from reviewmesh.foundation.classify.files import File
+from reviewmesh.foundation.classify.sides import Side
+from reviewmesh.foundation.classify.statements import takes_every_row
 from reviewmesh.foundation.policy.model import RUNNING, Hazard, Policy, Texts
 from reviewmesh.foundation.policy.secrets import masked
 from reviewmesh.foundation.text import shorten, squeeze
-from reviewmesh.router.classify.files import File
-from reviewmesh.router.classify.sides import Side
-from reviewmesh.router.classify.statements import takes_every_row
 from reviewmesh_contracts.routes import Signal
 
 
@@ -103,9 +103,7 @@ def _hits(side: Side, expressions: Texts, rule: Hazard) -> list[_Hit]:
             if not takes_every_row(side, end - len(matched) + (verb.start() if verb else 0)):
                 continue
         seen = first
-        lines = b"\n".join(
-            side.line("raw" if rule.view == "raw" else "text", n) for n in range(first, last + 1)
-        )
+        lines = b"\n".join(side.line("raw" if rule.view == "raw" else "text", n) for n in range(first, last + 1))
         if not (rule.unless and patterns.any_of(rule.unless).search(lines)):
             hits.append(_Hit(side, first, (side.hunk_at(first), b"".join(lines.split())), matched))
     return hits

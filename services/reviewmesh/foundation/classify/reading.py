@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from reviewmesh.foundation import patterns
+from reviewmesh.foundation.classify.files import File, Versions, examine
+from reviewmesh.foundation.classify.hazards import signals
 from reviewmesh.foundation.diffs.model import Diff
 from reviewmesh.foundation.policy.model import Policy
 from reviewmesh.foundation.syntax import language_of
 from reviewmesh.foundation.text import counted, listed
-from reviewmesh.router.classify.files import File, Versions, examine
-from reviewmesh.router.classify.hazards import signals
 from reviewmesh_contracts.base import Record
 from reviewmesh_contracts.changes import BlastRadius
 from reviewmesh_contracts.routes import ChangedFile, Finding, Signal
@@ -208,7 +208,6 @@ def _covering(working: list[File], policy: Policy) -> tuple[str, ...]:
     """The checks that the policy says cover these files fully; none unless all are covered."""
     paths = [path for file in working for path in file.paths]
     names = [
-        next((name for name, globs in policy.covered.items() if patterns.matches(globs, path)), "")
-        for path in paths
+        next((name for name, globs in policy.covered.items() if patterns.matches(globs, path)), "") for path in paths
     ]
     return tuple(sorted(set(names))) if all(names) else ()

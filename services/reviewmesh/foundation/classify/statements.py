@@ -4,16 +4,14 @@ import logging
 import re
 from bisect import bisect_right
 
-from reviewmesh.router.classify.sides import Side
+from reviewmesh.foundation.classify.sides import Side
 
 _LONGEST = 4000
 _JOINED = re.compile(rb"""["'`]*\s*(?:\\|\+=?|\.=?|<<|\)\s*\.append\()?\s*[fr@$]?["'`]+|\\[nt"']""")
 _SPLICED = re.compile(rb"""["'`]\s*[+.]\s*[\w$.>()-]+\s*[+.]\s*["'`]|[$#]?\{[^{}\n]*\}|\$\w+""")
 _CONTINUED = re.compile(rb"""["'`]\s*(?:\+|\.\s)\s*[\w$]|[$#]?\{""")
 _PARAMETER = re.compile(r"%\(\w+\)s|%[sdvq]|[$#]?\{[^{}]*\}|\$\w+|(?<!:):\w+|@\w+|\?")
-_ALWAYS = re.compile(
-    r"(?i)\(*(?:true|(\S+) = \1|1|id (?:>=? 0|IS NOT NULL)|NOT id IS NULL)\)*|.* OR (?:true|1 = 1)"
-)
+_ALWAYS = re.compile(r"(?i)\(*(?:true|(\S+) = \1|1|id (?:>=? 0|IS NOT NULL)|NOT id IS NULL)\)*|.* OR (?:true|1 = 1)")
 
 
 def takes_every_row(side: Side, start: int) -> bool:
@@ -53,7 +51,5 @@ def _statement(side: Side, start: int) -> tuple[str, bool]:
         body += (b" " if _JOINED.fullmatch(between) else b" x ") + text[following:last]
         end = last
     if re.match(rb"(?i)delete\s+from\s+\S+\s+\Z|update\s.*\s\Z", body) and _CONTINUED.match(text, end):
-        body += (
-            b" WHERE spliced"  # What follows is computed; the rule for computed statements speaks to that.
-        )
+        body += b" WHERE spliced"  # What follows is computed; the rule for computed statements speaks to that.
     return body.partition(b";")[0].decode(errors="replace"), True

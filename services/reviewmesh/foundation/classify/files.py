@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 from reviewmesh.foundation import patterns, syntax
+from reviewmesh.foundation.classify.sides import Side, side_of
 from reviewmesh.foundation.diffs.model import SUBMODULE, SYMLINK, FileDiff
 from reviewmesh.foundation.policy.model import Policy, Role
 from reviewmesh.foundation.text import as_text
-from reviewmesh.router.classify.sides import Side, side_of
 
 Versions = tuple[bytes | None, bytes | None]
 

@@ -1,0 +1,124 @@
+"""`calibration`: what people's labels say about the judge."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import yaml
+from cyclopts import App, Parameter, validators
+
+from reviewmesh.auditor import calibration
+from reviewmesh.cli.audit import Target, writing
+from reviewmesh.cli.terminal import Json, emit, say, tell
+from reviewmesh.client.desk import Desk, open_desk
+from reviewmesh.foundation.config import load_config
+from reviewmesh.foundation.documents import Document
+from reviewmesh.foundation.home import Home
+from reviewmesh.foundation.record.figures import EXAMPLE_POOL
+from reviewmesh.foundation.rubric import Example, load_rubric
+from reviewmesh.foundation.text import as_text, counted
+from reviewmesh.judge.results import as_written
+from reviewmesh_contracts.results import ResultSubmitted
+from reviewmesh_contracts.verdicts import Verdict
+
+app = App(help="Fit the judge to people's labels, or export them.")
+_EXAMPLES_OF_EACH, _LONGEST_EXAMPLE = 2, 1200  # They come out of every judgement's budget.
+
+
+@app.command
+def fit(
+    *,
+    target_error: Annotated[float, Parameter(validator=validators.Number(gt=0, lt=1))] = 0.2,
+    write: Path | None = None,
+    json: Json = False,
+) -> None:
+    """Report agreement and kappa, and the lowest confidence at which the judge meets a target error rate.
+
+    Args:
+        target_error: The most that the judge may disagree with people, at 95% confidence, in what it decides alone.
+        write: Write the present rubric with that threshold and some examples, for `rubric:` in config.yaml.
+    """
+    path = load_config(Home.current()).rubric
+    rubric = load_rubric(path)
+
+    async def run() -> tuple[calibration.Calibration, list[Example]]:
+        async with open_desk(tell) as desk:
+            points = calibration.points(desk.index.db, float(rubric.accept_from))
+            return calibration.calibrate(points, target_error), await _examples(desk)
+
+    fitted, examples = asyncio.run(run())
+    if write:
+        fields = Document(Path(path).read_bytes(), path).fields if path else {}
+        fields |= {
+            "version": f"{rubric.version.partition('+')[0]}+{fitted.labelled}",
+            "examples": msgspec.to_builtins(examples),
+        }
+        fields |= {} if fitted.threshold is None else {"least_confidence": fitted.threshold}
+        with writing(write) as out:
+            out.write(yaml.safe_dump(fields, sort_keys=False).encode())
+    if json:
+        return emit(fitted)
+    kappa = "unknown" if fitted.kappa is None else f"{fitted.kappa:.2f}"
+    say(
+        f"{counted(fitted.labelled, 'labelled judgement')}. Agreement: {fitted.agreement or 'unknown'}. Kappa: {kappa}."
+    )
+    if fitted.threshold is None:
+        say(
+            f"No threshold can be shown to keep errors under {target_error:.0%}. Label more; it stays at {rubric.least_confidence}."
+        )
+    else:
+        say(
+            f"From confidence {fitted.threshold:g} the error is {fitted.error}, and the judge keeps {fitted.kept:.0%} of cases."
+        )
+    return say(f"Wrote {write}, with {counted(len(examples), 'example')}.") if write else None
+
+
+@app.command
+def export(file: Target, /) -> None:
+    """Write every labelled case as JSON Lines: the work, the mesh's answer and the label.
+
+    Args:
+        file: Where to write it. `-` is standard output.
+    """
+
+    async def run() -> None:
+        query = f"SELECT review_id, label, severity, note, weight, {EXAMPLE_POOL} AS example_pool FROM cases WHERE label IS NOT NULL"
+        async with open_desk(tell) as desk:
+            with writing(file) as out:
+                for labelled in desk.index.db.execute(query).fetchall():
+                    row = desk.find(labelled["review_id"])
+                    answer, sent = await desk.answer(row), await desk.submission(row)
+                    work: dict[str, object] = {}
+                    if isinstance(sent, ResultSubmitted):
+                        work = {"original_task": sent.original_task, "result": sent.result}
+                    elif isinstance(answer, Verdict):
+                        diff = await desk.content("router", answer.evidence.diff)
+                        work = {"goal": answer.evidence.spec, "diff": diff and as_text(diff)}
+                    out.write(
+                        msgspec.json.encode({**dict(labelled), "kind": row.kind, **work, "answer": answer}) + b"\n"
+                    )
+
+    asyncio.run(run())
+
+
+async def _examples(desk: Desk) -> list[Example]:
+    found: list[Example] = []
+    for review_id in calibration.example_ids(desk.index.db):
+        row = desk.find(review_id)
+        if sum(e.label == row.label for e in found) < _EXAMPLES_OF_EACH and isinstance(
+            sent := await desk.submission(row), ResultSubmitted
+        ):
+            task, result = as_written(msgspec.to_builtins(sent.original_task)), as_written(sent.result)
+            note = desk.index.db.execute("SELECT note FROM cases WHERE review_id = ?", (review_id,)).fetchone()[0]
+            if len(task + result + note) <= _LONGEST_EXAMPLE:
+                found.append(
+                    Example(
+                        review_id=review_id,
+                        task=task,
+                        result=result,
+                        label="good" if row.label == "good" else "bad",
+                        note=note,
+                    )
+                )
+    return found

@@ -1,0 +1,153 @@
+"""`show` and `queue`."""
+
+import asyncio
+import sys
+import time
+from datetime import UTC, datetime
+
+import msgspec
+
+from reviewmesh.cli import judgements, verdicts
+from reviewmesh.cli.terminal import Json, emit, heading, say, table, tell
+from reviewmesh.client.desk import Desk, desk_of, open_desk
+from reviewmesh.client.mesh import Mesh, open_mesh
+from reviewmesh.foundation.bus.principals import LOCAL_PERSON
+from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.record import cases
+from reviewmesh.foundation.record.cases import Row
+from reviewmesh.foundation.text import age, as_text, counted, shorten, visible
+from reviewmesh_contracts.results import Judgement, ResultSubmitted
+from reviewmesh_contracts.subjects import TOKEN
+from reviewmesh_contracts.verdicts import Verdict
+
+
+def show(
+    case: str,
+    /,
+    *,
+    work: bool = False,
+    notes: bool = False,
+    output: str | None = None,
+    wait: bool = False,
+    json: Json = False,
+) -> None:
+    """Show all that the mesh knew of a case, and what happened afterwards.
+
+    Args:
+        case: A review id, or its first characters.
+        work: Print only the diff, or the task and its result.
+        notes: Print only the executor's notes.
+        output: Print only what the check of this name wrote.
+        wait: Wait until the outcome is final.
+    """
+
+    async def run() -> None:
+        async with open_mesh(LOCAL_PERSON, tell) as mesh:
+            if not mesh.reads_all and not (work or notes or output):
+                return print_answer(await own_answer(mesh, case, wait), json)
+            async with desk_of(mesh) as desk:
+                row = desk.find(case)
+                if wait:
+                    waiting = mesh.wait_for_verdict if row.kind == "change" else mesh.wait_for_judgement
+                    await waiting(row.review_id, agent=row.submitter, final=True)
+                    await desk.index.sync(mesh.bus)
+                if work or notes or output:
+                    return await print_part(desk, row, notes=notes, output=output)
+                return await _print_case(desk, row, json)
+
+    asyncio.run(run())
+
+
+async def own_answer(mesh: Mesh, review_id: str, wait: bool = False) -> Verdict | Judgement:
+    """An agent reads only its own, and by its whole id."""
+    answer = TOKEN.fullmatch(review_id) and (await mesh.verdict(review_id) or await mesh.judgement(review_id))
+    if not answer:
+        raise BadInput(f"{mesh.name} has no verdict or judgement {shorten(review_id, 40)!r} yet; give the whole id")
+    waiting = mesh.wait_for_verdict if isinstance(answer, Verdict) else mesh.wait_for_judgement
+    return await waiting(review_id, final=True) if wait else answer
+
+
+def print_answer(answer: Verdict | Judgement, json: bool, *, full: bool = True) -> None:
+    if json:
+        emit(answer)
+    elif isinstance(answer, Verdict):
+        verdicts.print_verdict(answer, full=full)
+    else:
+        judgements.print_judgement(answer)
+
+
+async def _print_case(desk: Desk, row: Row, json: bool) -> None:
+    answer, moments = await desk.answer(row), cases.timeline(desk.index.db, row.review_id)
+    if json:
+        known = msgspec.to_builtins(answer) if answer else {"review_id": row.review_id, "verdict": None}
+        return emit(known | {"timeline": moments, "label": row.label, "followed_by": row.followed_by})
+    if row.followed_by:
+        say((f"The linked case {row.followed_by} has taken this one's place.", "bold yellow"))
+    say(f"{row.title or row.kind}", (f"  by {row.agent}{f' in {row.repository}' if row.repository else ''}", "dim"))
+    print_answer(answer, False) if answer else say("It is still under review.")
+    heading("Timeline")
+    for moment in moments:
+        say((f"{datetime.fromtimestamp(moment.at, UTC):%Y-%m-%d %H:%M:%S}  ", "dim"), moment.summary, indent=2)
+    return None
+
+
+async def print_part(desk: Desk, row: Row, *, notes: bool = False, output: str | None = None) -> None:
+    answer, sent = await desk.answer(row), await desk.submission(row)
+    data = None
+    if notes:
+        data = (await desk.notes(row) or "").encode()
+    elif isinstance(answer, Verdict):
+        runs = {run.name: run.output for run in answer.evidence.test_runs}
+        data = await (
+            desk.content("verifier", runs.get(output)) if output else desk.content("router", answer.evidence.diff)
+        )
+    elif isinstance(sent, ResultSubmitted) and not output:
+        data = (
+            msgspec.json.format(msgspec.json.encode({"original_task": sent.original_task, "result": sent.result}))
+            + b"\n"
+        )
+    if not data:
+        raise BadInput(f"{row.review_id} has none, or it has expired")
+    if sys.stdout.isatty():
+        data = "\n".join(map(visible, as_text(data).split("\n"))).encode()
+    sys.stdout.flush()
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
+
+
+def queue(*, search: str | None = None, limit: int = 50, json: Json = False) -> None:
+    """List what waits for a person: the highest risk first, then the oldest.
+
+    Args:
+        search: List the newest cases that hold these words instead, waiting or not. "" lists them all.
+        limit: The most to list.
+    """
+
+    async def run() -> None:
+        async with open_desk(tell) as desk:
+            db, now = desk.index.db, time.time()
+            rows = cases.queue(db, limit) if search is None else cases.search(db, search, limit)
+            if json:
+                for row in rows:
+                    emit(row)
+                return None
+            if rows:
+                table(("id", "risk", "age", "state", "agent", "what"), (_cells(row, now) for row in rows))
+            if search is not None:
+                return None if rows else say("No case holds those words.")
+            say(f"{counted(waiting, 'case')} waiting." if (waiting := cases.queue_size(db)[0]) else "Nothing waits.")
+            if drawn := len(cases.to_label(db, desk.mesh.name)):
+                say(f"{counted(drawn, 'case')} to label blind: reviewmesh label")
+            for notice in cases.notices(db, now - 7 * 86_400):
+                say(
+                    (f"{age(now - notice['at'])} ago  ", "dim"),
+                    notice["text"],
+                    (f"  {notice['review_id'] or ''}", "dim"),
+                )
+
+    asyncio.run(run())
+
+
+def _cells(row: Row, now: float) -> tuple[str, ...]:
+    state = row.waits_for or row.outcome or "under review"
+    return (row.review_id, row.risk or row.kind, age(now - row.submitted_at), state, row.agent, shorten(row.title, 70))

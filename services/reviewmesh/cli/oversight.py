@@ -1,0 +1,116 @@
+"""`label` and `outcome`: what people learn about work after its verdict."""
+
+import asyncio
+from typing import Literal
+
+from reviewmesh.cli.cases import print_part
+from reviewmesh.cli.decisions import seconds_in
+from reviewmesh.cli.terminal import Json, Words, emit, say, tell
+from reviewmesh.client.desk import Desk, open_desk
+from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.record import cases
+from reviewmesh.foundation.text import counted
+from reviewmesh_contracts.oversight import LabelGiven, OutcomeRecorded
+from reviewmesh_contracts.vocabulary import Severity
+
+
+def label(
+    case: str | None = None,
+    label: Literal["good", "bad"] | None = None,
+    /,
+    *,
+    severity: Severity | None = None,
+    note: Words = "",
+    blind: bool = False,
+    right: list[int] | None = None,
+    wrong: list[int] | None = None,
+    actionable: list[int] | None = None,
+    not_actionable: list[int] | None = None,
+    minutes: float | None = None,
+    json: Json = False,
+) -> None:
+    """Say whether work was good or bad. With no case, show the next one drawn for blind review.
+
+    Args:
+        case: A review id, or its first characters.
+        label: Whether the work itself was fit to approve.
+        severity: How bad it was.
+        note: Why.
+        blind: You had not seen the verdict.
+        right: The number of a finding that was right. It may be repeated, as may the next three.
+        wrong: The number of a finding that was wrong.
+        actionable: The number of a finding whose suggestion could be acted on.
+        not_actionable: The number of a finding whose suggestion could not.
+        minutes: The time that you spent on it.
+    """
+
+    async def run() -> None:
+        async with open_desk(tell) as desk:
+            if case is None:
+                return await _show_next(desk, json)
+            row = desk.find(case)
+            given = LabelGiven(
+                review_id=row.review_id,
+                label=label,
+                severity=severity,
+                blind=blind,
+                note=note,
+                findings=dict.fromkeys(right or (), True) | dict.fromkeys(wrong or (), False),
+                suggestions=dict.fromkeys(actionable or (), True) | dict.fromkeys(not_actionable or (), False),
+                seconds_spent=seconds_in(minutes),
+            )
+            await desk.label(row, given)
+            aside = (
+                "" if row.drawn == "random" or not label else " It was not drawn at random, so no error rate uses it."
+            )
+            return emit(given) if json else say(f"Recorded for {row.review_id}.{aside}")
+
+    asyncio.run(run())
+
+
+async def _show_next(desk: Desk, json: bool) -> None:
+    waiting = cases.to_label(desk.index.db, desk.mesh.name)
+    if json:
+        return emit({"to_label": [row.review_id for row in waiting]})
+    if not waiting:
+        return say("Nothing waits for your label. `reviewmesh audit sample` draws more.")
+    say((waiting[0].title, "bold"))
+    await print_part(desk, waiting[0])
+    return say(
+        f"{counted(len(waiting), 'case')} left. For this one: reviewmesh label {waiting[0].review_id} good|bad --blind"
+    )
+
+
+def outcome(
+    case: str,
+    kind: Literal["revert", "fix", "incident", "rollback"],
+    /,
+    *,
+    worked: bool = False,
+    failed: bool = False,
+    commit: str | None = None,
+    note: Words = "",
+    json: Json = False,
+) -> None:
+    """Record what happened after a verdict.
+
+    Args:
+        case: A review id, or its first characters.
+        kind: What happened.
+        worked: The rollback worked.
+        failed: The rollback failed.
+        commit: The commit that reverted or fixed it.
+        note: Details, or a link to them.
+    """
+    if worked and failed:
+        raise BadInput("pass --worked or --failed, not both")
+
+    async def run() -> None:
+        async with open_desk(tell) as desk:
+            review_id = desk.find(case).review_id
+            result = worked if worked or failed else None
+            recorded = OutcomeRecorded(review_id=review_id, kind=kind, worked=result, commit=commit, note=note)
+            await desk.record(recorded)
+            emit(recorded) if json else say(f"Recorded. `reviewmesh show {review_id}` gives the post-mortem.")
+
+    asyncio.run(run())

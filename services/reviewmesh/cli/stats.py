@@ -1,0 +1,107 @@
+"""`stats`: the record's figures."""
+
+import asyncio
+import time
+from typing import Annotated, Literal
+
+from cyclopts import Parameter, validators
+
+from reviewmesh.cli.terminal import Json, emit, heading, say, table, tell
+from reviewmesh.client.desk import open_desk
+from reviewmesh.foundation.record import figures as record
+from reviewmesh.foundation.record.figures import Figures, Week
+from reviewmesh.foundation.text import counted
+
+_OF_ONE_KIND = {
+    "rollback_availability": "change",
+    "rollback_success_rate": "change",
+    "policy_block_rate": "change",
+    "judge_agreement": "result",
+}
+
+
+def stats(
+    *,
+    days: Annotated[float, Parameter(validator=validators.Number(gt=0))] = record.WINDOW_DAYS,
+    by: Literal["risk", "mode", "policy", "agent"] | None = None,
+    json: Json = False,
+) -> None:
+    """Print quality, cost and safety figures, and each agent's trend.
+
+    A rate comes with its 95% interval and sample size. Error rates come from the random sample alone.
+
+    Args:
+        days: How far back to look.
+        by: Add a table of the main figures for each group.
+    """
+
+    async def run() -> None:
+        async with open_desk(tell) as desk:
+            db, now = desk.index.db, time.time()
+            since = now - days * 86_400
+            groups, trends = record.figures(db, since), record.trends(db, now)
+            latencies, unreviewed = list(record.latencies(db, since)), record.unreviewed_landings(db, since)
+        if json:
+            seconds = [dict(zip(("kind", "until", "quantile", "seconds"), each, strict=True)) for each in latencies]
+            return emit(
+                {
+                    "days": days,
+                    "groups": groups,
+                    "latencies": seconds,
+                    "unreviewed_high_risk": unreviewed,
+                    "trends": trends,
+                }
+            )
+        if not groups:
+            return say(f"No case has a verdict in the last {days:g} days.")
+        for whole in (each for each in groups if each.by == "all"):
+            _print_kind(whole, [each for each in groups if each.kind == whole.kind], by, days)
+            took = (
+                f"{until} p{q * 100:.0f} {seconds:,.1f} s"
+                for kind, until, q, seconds in latencies
+                if kind == whole.kind
+            )
+            say(f"Latency: {', '.join(took)}.")
+        print()
+        say(f"High-risk changes that landed with no approval: {unreviewed}.")
+        heading("Agents, by week (oldest first): passed of cases, and mean score")
+        return table(("agent", "trend"), ((agent, "  ".join(map(_week, weeks))) for agent, weeks in trends.items()))
+
+    asyncio.run(run())
+
+
+def _print_kind(whole: Figures, groups: list[Figures], by: str | None, days: float) -> None:
+    heading(f"{counted(whole.cases, whole.kind)} in {days:g} days")
+    rows: list[tuple[str, str, tuple[str, str]]] = []
+    for name, rate in whole.rates.items():
+        if _OF_ONE_KIND.get(name, whole.kind) == whole.kind:
+            rows.append((name.replace("_", " "), str(rate or "unknown"), (record.MEASURES[name].about, "dim")))
+        if name == "escalation_rate":
+            rows += ((f"  {reason}", str(share), ("", "")) for reason, share in whole.escalations.items())
+    table(("measure", "rate (95% interval)", ""), rows)
+    each = "unknown" if whole.dollars_per_prevented_defect is None else f"${whole.dollars_per_prevented_defect:.2f}"
+    say(
+        f"Cost: {whole.tokens:,} tokens, ${whole.dollars:.2f}, {whole.human_minutes:g} human minutes; {each} per prevented defect."
+    )
+    if whole.kind == "result":
+        say(f"Mean score: {_number(whole.judge_score)}. Kappa against people: {_number(whole.kappa)}.")
+    if levels := [each for each in groups if each.by == "risk"]:
+        heading("Labelled at random, by risk")
+        cells = ((each.group, str(each.cases), *map(str, each.confusion.values())) for each in levels)
+        table(("risk", "cases", *(name.replace("_", ", ") for name in whole.confusion)), cells)
+    if chosen := [each for each in groups if each.by == by]:
+        heading(f"By {by}")
+        main = ("escalation_rate", "false_approval_rate")
+        lines = (
+            (g.group, str(g.cases), *(str(g.rates[name] or "unknown") for name in main), f"${g.dollars:.2f}")
+            for g in chosen
+        )
+        table((str(by), "cases", "escalation rate", "false approval rate", "cost"), lines)
+
+
+def _number(value: float | None) -> str:
+    return "unknown" if value is None else f"{value:.2f}"
+
+
+def _week(week: Week | None) -> str:
+    return f"{week.passed}/{week.cases}{'' if week.score is None else f' ({week.score:.2f})'}" if week else "·"

@@ -1,0 +1,73 @@
+"""Who is signed in. A session is a connection to the broker, so the broker decides what each person may do."""
+
+import secrets
+import time
+from dataclasses import dataclass, field
+
+from reviewmesh.client.desk import Desk
+from reviewmesh.client.mesh import Mesh
+from reviewmesh.foundation.bus import principals
+from reviewmesh.foundation.bus.connection import Bus
+from reviewmesh.foundation.bus.roles import LOG, STREAMS
+from reviewmesh.foundation.errors import BadInput, Unreachable
+from reviewmesh.foundation.home import Home
+from reviewmesh.foundation.record.index import Index, index_path
+from reviewmesh_contracts.subjects import TOKEN
+
+_LIFETIME_SECONDS = 12 * 3600
+_MOST_EACH = 10
+_REFUSED = "That token was not accepted. It may be revoked, or for a role that cannot read the record."
+
+
+@dataclass
+class Session:
+    desk: Desk
+    csrf: str = field(default_factory=lambda: secrets.token_urlsafe(24))
+    ends: float = field(default_factory=lambda: time.monotonic() + _LIFETIME_SECONDS)
+
+
+class Sessions:
+    def __init__(self, url: str, home: Home) -> None:
+        self._url, self._home = url, home
+        self._open: dict[str, Session] = {}
+        self._index: Index | None = None
+
+    async def sign_in(self, token: str) -> str:
+        """Returns the session's key. The role in a token is only a hint: reading the log is the proof."""
+        bus = Bus(principals.from_token(token), timeout=3)
+        mesh = Mesh(bus, self._url)
+        if not (TOKEN.fullmatch(mesh.name) and mesh.reads_all):
+            raise BadInput(_REFUSED)
+        try:
+            await bus.connect(self._url)
+            await bus.find(STREAMS[LOG])
+        except Unreachable:
+            await bus.close()
+            raise BadInput(_REFUSED) from None
+        bus.timeout = 20
+        self._index = self._index or Index(index_path(self._home, bus.credentials.public_keys.get("auditor", "")))
+        own = [key for key, each in self._open.items() if each.desk.mesh.name == mesh.name]
+        for key in (*own[: -_MOST_EACH + 1], *(k for k, each in self._open.items() if each.ends < time.monotonic())):
+            await self.sign_out(key)
+        self._open[key := secrets.token_urlsafe(32)] = Session(Desk(mesh, self._index))
+        return key
+
+    async def current(self, key: str) -> Session | None:
+        """The broker closes a revoked principal's connection, which ends the session."""
+        session = self._open.get(key)
+        if session and (session.ends < time.monotonic() or not session.desk.mesh.bus.client.is_connected):
+            await self.sign_out(key)
+            return None
+        if session:
+            await session.desk.index.sync(session.desk.mesh.bus)
+        return session
+
+    async def sign_out(self, key: str) -> None:
+        if session := self._open.pop(key, None):
+            await session.desk.mesh.bus.close()
+
+    async def close(self) -> None:
+        for key in list(self._open):
+            await self.sign_out(key)
+        if self._index:
+            self._index.db.close()

@@ -1,0 +1,77 @@
+-- The file's name holds a hash of this text, so a change here rebuilds the projection from the log.
+CREATE TABLE IF NOT EXISTS cursor (position INTEGER NOT NULL, hash TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS events (
+    position INTEGER PRIMARY KEY, review_id TEXT NOT NULL, kind TEXT NOT NULL, at REAL NOT NULL, summary TEXT NOT NULL
+);
+CREATE INDEX IF NOT EXISTS events_by_case ON events (review_id);
+
+CREATE TABLE IF NOT EXISTS cases (
+    id INTEGER PRIMARY KEY,
+    review_id TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,                     -- change or result
+    submitter TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    title TEXT NOT NULL DEFAULT '',
+    submission INTEGER,                     -- log positions of the submission and of the last verdict
+    position INTEGER,
+    submitted_at REAL NOT NULL,
+    answered_at REAL,                       -- the first verdict, final or not
+    decided_at REAL,
+    outcome TEXT,
+    escalation TEXT,                        -- why it first went to a person
+    waits_for TEXT,                         -- why it waits now
+    repository TEXT, diff_hash TEXT, paths_hash TEXT, base_commit TEXT,
+    risk TEXT, mode TEXT, policy TEXT,
+    followed_by TEXT,
+    by_person INTEGER NOT NULL DEFAULT 0,
+    can_roll_back INTEGER,
+    score REAL, confidence REAL,
+    judged TEXT,                            -- the judge's own verdict, before any person's
+    blocking INTEGER NOT NULL DEFAULT 0,
+    tokens INTEGER NOT NULL DEFAULT 0,
+    cost REAL NOT NULL DEFAULT 0,
+    human_seconds INTEGER NOT NULL DEFAULT 0,
+    drawn TEXT,                             -- random or alarm
+    weight REAL,                            -- 1 over its chance of being drawn at random
+    label TEXT, severity TEXT, note TEXT,
+    findings_marked INTEGER NOT NULL DEFAULT 0, findings_right INTEGER NOT NULL DEFAULT 0,
+    suggestions_marked INTEGER NOT NULL DEFAULT 0, suggestions_right INTEGER NOT NULL DEFAULT 0,
+    escaped INTEGER NOT NULL DEFAULT 0,
+    rolled_back INTEGER
+);
+CREATE INDEX IF NOT EXISTS cases_waiting ON cases (risk DESC, submitted_at) WHERE waits_for IS NOT NULL;
+CREATE INDEX IF NOT EXISTS cases_by_diff ON cases (diff_hash);
+CREATE INDEX IF NOT EXISTS cases_by_paths ON cases (repository, paths_hash);
+CREATE INDEX IF NOT EXISTS cases_by_time ON cases (submitted_at);
+CREATE INDEX IF NOT EXISTS cases_drawn ON cases (drawn, label) WHERE drawn IS NOT NULL;
+CREATE INDEX IF NOT EXISTS cases_for_trends ON cases (submitted_at, agent, outcome, score, followed_by);
+CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5 (text);
+
+CREATE TABLE IF NOT EXISTS marks (
+    review_id TEXT, what TEXT, number INTEGER, is_right INTEGER NOT NULL, PRIMARY KEY (review_id, what, number)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS calls (
+    party TEXT, name TEXT, review_id TEXT, accepted INTEGER NOT NULL, at REAL NOT NULL,
+    PRIMARY KEY (party, name, review_id)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS calls_by_time ON calls (at);
+CREATE TABLE IF NOT EXISTS requests (
+    subject TEXT PRIMARY KEY, position INTEGER NOT NULL, review_id TEXT NOT NULL, seconds INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS samples (
+    position INTEGER PRIMARY KEY, reason TEXT NOT NULL, after INTEGER NOT NULL, until INTEGER NOT NULL,
+    rate REAL NOT NULL, at REAL NOT NULL
+);
+CREATE TABLE IF NOT EXISTS alarms (position INTEGER PRIMARY KEY, party TEXT NOT NULL, name TEXT NOT NULL, at REAL NOT NULL);
+CREATE TABLE IF NOT EXISTS landings (
+    repository TEXT, sha TEXT, position INTEGER NOT NULL, last INTEGER NOT NULL, review_id TEXT, risk TEXT,
+    approved INTEGER NOT NULL, reverse_hash TEXT, at REAL NOT NULL, PRIMARY KEY (repository, sha)
+);
+CREATE INDEX IF NOT EXISTS landings_in_order ON landings (repository, position);
+CREATE INDEX IF NOT EXISTS landings_reversed ON landings (reverse_hash);
+CREATE TABLE IF NOT EXISTS notices (
+    position INTEGER PRIMARY KEY, kind TEXT NOT NULL, review_id TEXT, text TEXT NOT NULL, at REAL NOT NULL
+);
+CREATE TABLE IF NOT EXISTS counts (
+    name TEXT, label TEXT, value INTEGER NOT NULL, PRIMARY KEY (name, label)
+) WITHOUT ROWID;

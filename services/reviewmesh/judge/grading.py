@@ -1,0 +1,166 @@
+"""What the model is asked, and what code makes of its answer. The model is never told who the agent is."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction as Exact
+from typing import Literal, get_args
+
+from reviewmesh.foundation.models.sections import sections
+from reviewmesh.foundation.rubric import Aspect, Rubric
+from reviewmesh.foundation.text import listed, shorten, squeeze
+from reviewmesh.judge.criteria import Criteria
+from reviewmesh.judge.results import Result, as_written
+from reviewmesh_contracts.base import Fraction, Record
+from reviewmesh_contracts.results import CriterionResult, Issue, SourceCheck, Task
+from reviewmesh_contracts.vocabulary import Severity
+
+ASPECTS: tuple[Aspect, ...] = get_args(Aspect)
+_CAP = Exact(1, 2)
+_VAGUE = re.compile(
+    r"(?i)\W*(?:please\s+)?(?:(?:try to |consider )?(?:improve|fix|enhance|revise|review|redo|polish)(?:ing)?"
+    r"|do better|make it better|try again|be more \w+)(?:\s+(?:the|this|it|its|your|overall|result|answer|quality))*\W*"
+)
+
+
+class Grades(Record, frozen=True, kw_only=True):
+    format_compliance: Fraction
+    factual_accuracy: Fraction
+    completeness: Fraction
+    confidence_honesty: Fraction
+
+
+class SaidIssue(Record, frozen=True, kw_only=True):
+    severity: Severity
+    type: Literal["contradiction", "invented", "omission", "format", "other"]
+    where: str
+    quote: str
+    description: str
+    fixable: bool
+    suggestion: str
+
+
+class SaidCriterion(Record, frozen=True, kw_only=True):
+    id: str
+    grounds: str
+    met: bool
+
+
+class Strength(Record, frozen=True, kw_only=True):
+    quote: str
+    description: str
+
+
+class Opinion(Record, frozen=True, kw_only=True):
+    """A model's reply, unchecked. It holds no verdict, and no field has a default that could pass."""
+
+    issues: tuple[SaidIssue, ...]
+    criteria: tuple[SaidCriterion, ...]
+    strengths: tuple[Strength, ...]
+    grades: Grades
+    confidence: Fraction
+
+
+@dataclass(frozen=True)
+class Graded:
+    """`unfinished` says why the opinion cannot be used."""
+
+    grades: dict[Aspect, Exact]
+    confidence: Exact
+    issues: tuple[Issue, ...]
+    criteria: tuple[CriterionResult, ...]
+    strengths: tuple[str, ...]
+    unfinished: str | None = None
+
+
+def material(
+    task: Task,
+    result: Result,
+    criteria: Criteria,
+    issues: Sequence[Issue],
+    sources: Sequence[SourceCheck],
+    rubric: Rubric,
+) -> str:
+    examples = (
+        (
+            "example",
+            f"People found this result {each.label}. {squeeze(each.note)}",
+            f"{each.task}\n{each.result}",
+        )
+        for each in rubric.examples
+    )
+    asked = (f"C{number}: {squeeze(each.text)}" for number, each in enumerate(criteria.open, 1))
+    passed = (f"The criterion {each.name} is met." for each in criteria.results if each.met)
+    found = (f"{issue.severity} at {issue.where or 'the top'}: {squeeze(issue.description)}" for issue in issues[:15])
+    return sections(
+        [
+            *examples,
+            ("task", f"Type: {squeeze(task.type)}", "" if task.payload is None else as_written(task.payload)),
+            ("criteria-to-assess", "", "\n".join(asked)),
+            ("result", "", result.text),
+            ("found-by-code", "", "\n".join((*passed, *found))),
+            *(("source", f"Passages of {each.url}", each.excerpt) for each in sources if each.excerpt),
+        ]
+    )
+
+
+def grade(opinion: Opinion, task: Task, result: Result, criteria: Criteria) -> Graded:
+    issues = [_issue(said, task, result) for said in opinion.issues[:40]]
+    capped, results, skipped = set(criteria.capped), [], []
+    for number, criterion in enumerate(criteria.open, 1):
+        answers = [said for said in opinion.criteria if said.id.strip().upper() == f"C{number}"]
+        if not answers:
+            skipped.append(criterion.name)
+            continue
+        said = min(answers, key=lambda each: each.met)
+        detail = shorten(said.grounds, 1000)
+        results.append(CriterionResult(name=criterion.name, checked_by="model", met=said.met, detail=detail))
+        if not said.met:
+            capped.add(criterion.aspect)
+            issues.append(
+                Issue(
+                    severity=Severity.HIGH,
+                    type="criterion",
+                    description=f"{criterion.name}: {detail}",
+                    suggestion=f"Change the result so that this holds: {shorten(criterion.text, 300)}",
+                    grounded=_concrete(detail, 4),
+                    found_by="model",
+                )
+            )
+    given = {aspect: Exact(str(getattr(opinion.grades, aspect))) for aspect in ASPECTS}
+    return Graded(
+        grades={aspect: min(value, _CAP) if aspect in capped else value for aspect, value in given.items()},
+        confidence=Exact(str(opinion.confidence)),
+        issues=tuple(issues),
+        criteria=tuple(results),
+        strengths=tuple(
+            shorten(each.description, 500)
+            for each in opinion.strengths[:10]
+            if _concrete(each.description, 3) and result.locate(each.quote) is not None
+        ),
+        unfinished=f"the model did not assess {listed(skipped)}" if skipped else None,
+    )
+
+
+def _issue(said: SaidIssue, task: Task, result: Result) -> Issue:
+    where = result.locate(said.quote, said.where)
+    if where is None and said.type in ("omission", "format"):
+        asked = squeeze(as_written(task.payload) + as_written(task.success_criteria)).lower()
+        demanded = len(said.quote.strip()) >= 4 and squeeze(said.quote).lower() in asked
+        placed = result.lacks(said.where) or result.holds(said.where)
+        where = said.where if result.lacks(said.where) or (demanded and placed) else "" if demanded else None
+    return Issue(
+        severity=said.severity,
+        type=said.type,
+        where=shorten(where or "", 300),
+        quote=shorten(said.quote, 500),
+        description=shorten(said.description, 1000),
+        fixable=said.fixable,
+        suggestion=shorten(said.suggestion, 1000),
+        grounded=where is not None and _concrete(said.description, 4) and _concrete(said.suggestion, 3),
+        found_by="model",
+    )
+
+
+def _concrete(text: str, words: int) -> bool:
+    return len(re.findall(r"[\u3040-\u9fff]|\w+", text)) >= words and not _VAGUE.fullmatch(text[:300])
