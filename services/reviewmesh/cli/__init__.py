@@ -48,6 +48,7 @@ def application() -> App:
         version=_version,
         default_parameter=Parameter(negative=()),
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
     for name, target in COMMANDS.items():
         app.command(f"reviewmesh.cli.{target}", name=name)

@@ -30,7 +30,7 @@ from reviewmesh_contracts.audit import BatchSealed
 from reviewmesh_contracts.codec import ContractError, decode
 from reviewmesh_contracts.oversight import SampleDrawn, SampleRequested
 
-app = App(help="Export and verify the sealed record.")
+app = App(name="audit", help="Export and verify the sealed record.")
 Target = Annotated[Path, Parameter(allow_leading_hyphen=True)]
 _SEALING_SECONDS = 10
 
@@ -231,7 +231,8 @@ def _key(given: str | None) -> str:
         if not Path(own).exists():
             raise BadInput("no auditor's key is known here; pass --key, from `reviewmesh audit key` on the mesh")
         return principals.read_credentials(Path(own)).public_keys.get("auditor", "")
-    text = narrow(read_file(Path(given), MIB, "key")).decode(errors="replace") if os.path.isfile(given) else given
+    in_file = len(given) < 250 and Path(given).is_file()
+    text = narrow(read_file(Path(given), MIB, "key")).decode(errors="replace") if in_file else given
     if not re.fullmatch(r"[0-9a-fA-F]{64}", text.strip()):
         raise BadInput("--key takes 64 hexadecimal digits, or a file that holds them")
     return text.strip()

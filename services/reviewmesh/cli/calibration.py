@@ -22,7 +22,7 @@ from reviewmesh.judge.results import as_written
 from reviewmesh_contracts.results import ResultSubmitted
 from reviewmesh_contracts.verdicts import Verdict
 
-app = App(help="Fit the judge to people's labels, or export them.")
+app = App(name="calibration", help="Fit the judge to people's labels, or export them.")
 _EXAMPLES_OF_EACH, _LONGEST_EXAMPLE = 2, 1200  # They come out of every judgement's budget.
 
 
@@ -65,12 +65,10 @@ def fit(
     )
     if fitted.threshold is None:
         say(
-            f"No threshold can be shown to keep errors under {target_error:.0%}. Label more; it stays at {rubric.least_confidence}."
+            f"Too few labels show errors under {target_error:.0%}, so the threshold stays at {rubric.least_confidence}."
         )
     else:
-        say(
-            f"From confidence {fitted.threshold:g} the error is {fitted.error}, and the judge keeps {fitted.kept:.0%} of cases."
-        )
+        say(f"From confidence {fitted.threshold:g} the error is {fitted.error}, over {fitted.kept:.0%} of cases.")
     return say(f"Wrote {write}, with {counted(len(examples), 'example')}.") if write else None
 
 
@@ -83,7 +81,8 @@ def export(file: Target, /) -> None:
     """
 
     async def run() -> None:
-        query = f"SELECT review_id, label, severity, note, weight, {EXAMPLE_POOL} AS example_pool FROM cases WHERE label IS NOT NULL"
+        columns = f"review_id, label, severity, note, weight, {EXAMPLE_POOL} AS example_pool"
+        query = f"SELECT {columns} FROM cases WHERE label IS NOT NULL"
         async with open_desk(tell) as desk:
             with writing(file) as out:
                 for labelled in desk.index.db.execute(query).fetchall():

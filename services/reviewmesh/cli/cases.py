@@ -130,11 +130,12 @@ def queue(*, search: str | None = None, limit: int = 50, json: Json = False) -> 
             if json:
                 for row in rows:
                     emit(row)
-                return None
+                return
             if rows:
                 table(("id", "risk", "age", "state", "agent", "what"), (_cells(row, now) for row in rows))
             if search is not None:
-                return None if rows else say("No case holds those words.")
+                say(f"{counted(len(rows), 'case')} listed.")
+                return
             say(f"{counted(waiting, 'case')} waiting." if (waiting := cases.queue_size(db)[0]) else "Nothing waits.")
             if drawn := len(cases.to_label(db, desk.mesh.name)):
                 say(f"{counted(drawn, 'case')} to label blind: reviewmesh label")

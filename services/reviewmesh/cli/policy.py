@@ -16,7 +16,7 @@ from reviewmesh.foundation.policy.trusted import detect_checks
 from reviewmesh.foundation.text import counted, listed
 from reviewmesh.router.examples import run_examples
 
-app = App(help="Validate a policy, or run its examples.")
+app = App(name="policy", help="Validate a policy, or run its examples.")
 
 _OPENING = """\
 # How reviewmesh reviews this repository. Only the copy on the trusted branch counts.

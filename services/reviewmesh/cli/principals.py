@@ -16,7 +16,7 @@ from reviewmesh.hosting import broker
 from reviewmesh.hosting.locks import Lock
 
 T = TypeVar("T")
-app = App(help="Add and revoke agents, CI and people.")
+app = App(name="principal", help="Add and revoke agents, CI and people.")
 
 
 @app.command

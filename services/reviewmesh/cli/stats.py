@@ -80,9 +80,8 @@ def _print_kind(whole: Figures, groups: list[Figures], by: str | None, days: flo
             rows += ((f"  {reason}", str(share), ("", "")) for reason, share in whole.escalations.items())
     table(("measure", "rate (95% interval)", ""), rows)
     each = "unknown" if whole.dollars_per_prevented_defect is None else f"${whole.dollars_per_prevented_defect:.2f}"
-    say(
-        f"Cost: {whole.tokens:,} tokens, ${whole.dollars:.2f}, {whole.human_minutes:g} human minutes; {each} per prevented defect."
-    )
+    spent = f"{whole.tokens:,} tokens, ${whole.dollars:.2f}, {whole.human_minutes:g} human minutes"
+    say(f"Cost: {spent}. Per prevented defect: {each}.")
     if whole.kind == "result":
         say(f"Mean score: {_number(whole.judge_score)}. Kappa against people: {_number(whole.kappa)}.")
     if levels := [each for each in groups if each.by == "risk"]:

@@ -10,7 +10,7 @@ import msgspec
 from reviewmesh.foundation.errors import BadInput
 from reviewmesh.foundation.tasks import require_within_limits
 from reviewmesh.foundation.text import as_text, narrow
-from reviewmesh_contracts.results import ResultSubmitted, Task
+from reviewmesh_contracts.results import ResultSubmitted
 
 _EXAMPLE = '{"original_task": {"type": ..., "payload": ..., "success_criteria": ...}, "result": ...}'
 
@@ -57,14 +57,10 @@ def _task(fields: Any) -> ResultSubmitted | BadInput:
     if not isinstance(fields, dict):
         return BadInput(f"expected an object such as {_EXAMPLE}")
     task = fields.get("original_task")
-    if (
-        isinstance(task, dict)
-        and (unknown := task.keys() - {*Task.__struct_fields__})
-        and "success_criteria" not in task
-    ):
-        # A misspelt name would leave the result judged against no criteria.
-        if near := [name for name in unknown if "crit" in name.lower()]:
-            return BadInput(f"original_task.{near[0]} is not a field; did you mean success_criteria?")
+    # A misspelt name would leave the result judged against no criteria.
+    for name in (*(task if isinstance(task, dict) else ()), *(f"/{name}" for name in fields)):
+        if "crit" in name.lower() and name != "success_criteria":
+            return BadInput(f"{name.lstrip('/')} is not a field there; criteria go in original_task.success_criteria")
     names = {name: str(fields[name]) for name in ("agent", "task_id") if type(fields.get(name)) is int}
     try:
         require_within_limits(fields.get("result"), "result")

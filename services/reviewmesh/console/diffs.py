@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_for_filename
-from pygments.token import Token
+from pygments.token import Token, is_token_subtype
 from pygments.util import ClassNotFound
 
 from reviewmesh.foundation.diffs.model import FileDiff, Hunk
@@ -53,7 +53,8 @@ def files_of(
 ) -> tuple[list[File], set[int]]:
     """The files, and the numbers of the findings that stand at a line."""
     notes: defaultdict[str, list[Note]] = defaultdict(list)
-    for note in (*((0, signal) for signal in signals), *enumerate(findings, 1)):
+    every: list[Note] = [*((0, signal) for signal in signals), *enumerate(findings, 1)]
+    for note in every:
         notes[re.sub("^file:", "diff:", note[1].source_ref)].append(note)
     files, lines, size = [], 0, 0
     for diff in read_diff(data).files:
@@ -94,7 +95,7 @@ def _highlighted(texts: list[str], lexer: Lexer | None) -> list[Spans]:
         return plain
     lines: list[Spans] = [[]]
     for token, value in lexer.get_tokens("\n".join(texts) + "\n"):
-        style = next((name for kind, name in _CLASSES.items() if token in kind), "")
+        style = next((name for kind, name in _CLASSES.items() if is_token_subtype(token, kind)), "")
         for number, part in enumerate(value.split("\n")):
             lines += [[]] if number else []
             lines[-1] += [(style, part)] if part else []

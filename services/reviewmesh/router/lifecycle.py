@@ -26,6 +26,7 @@ from reviewmesh_contracts.verdicts import UnreadFile, Verdict
 from reviewmesh_contracts.vocabulary import Dimension, Outcome, RebuildTrigger, Severity
 
 _QUEUE_SECONDS = 600
+_GRACE_SECONDS = 10
 _MOST_RESUMES = 100
 
 
@@ -288,7 +289,7 @@ def _review_deadline(facts: Facts, context: Context) -> datetime:
 
 def _overdue(step: Step) -> datetime:
     """A little after the deadline, so that the reviewer's own account of a failure comes first."""
-    return step.deadline + timedelta(seconds=10)
+    return step.deadline + timedelta(seconds=_GRACE_SECONDS)
 
 
 def _in_outage(step: Step) -> bool:

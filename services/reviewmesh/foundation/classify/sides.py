@@ -22,12 +22,15 @@ _GAP = b"\0\n"
 # Comments that a tool obeys are code.
 _DIRECTIVE = re.compile(
     rb"#!|//go:|// ?\+build|//export |/// <ref|#cgo|#include|-\*-|coding[:=]|frozen_string_literal|@jsx|webpack[A-Z]"
-    rb"|\+goose|\+migrate|migrate:|# ?syntax=|noqa|nosec|type: ?ignore|pragma|eslint-|@ts-|nolint|rubocop:|pylint:|\\u000[ad]",
+    rb"|\+goose|\+migrate|migrate:|# ?syntax="
+    rb"|noqa|nosec|type: ?ignore|pragma|eslint-|@ts-|nolint|rubocop:|pylint:|\\u000[ad]",
     re.IGNORECASE,
 )
 _MESSAGE = re.compile(
-    rb"(?:\b(?:log\w*|console|logging)(?:\.|->|::)\w+|\b(?:print|println|printf|puts|warn|panic|raise|abort|fail|t|tr|_+|gettext|text|setText|setTitle|alert|confirm|toast)!?"
-    rb"|(?:Error|Exception|Errorf|Warning|errors\.New)|\b(?:help|description|placeholder|title|tooltip|caption|label|message|hint|className|class) ?[=:])"
+    rb"(?:\b(?:log\w*|console|logging)(?:\.|->|::)\w+|\b(?:print|println|printf"
+    rb"|puts|warn|panic|raise|abort|fail|t|tr|_+|gettext|text|setText|setTitle|alert|confirm|toast)!?"
+    rb"|(?:Error|Exception|Errorf|Warning|errors\.New)|\b(?:help|description"
+    rb"|placeholder|title|tooltip|caption|label|message|hint|className|class) ?[=:])"
     rb"[( ]{0,2}[fr$@]?[\"'`]\Z",
     re.IGNORECASE,
 )

@@ -216,7 +216,8 @@ def unreviewed_landings(db: sqlite3.Connection, since: float) -> int:
 def trends(db: sqlite3.Connection, now: float, weeks: int = 8) -> dict[str, list[Week | None]]:
     """For each agent, its weeks from the oldest to this one."""
     query = f"""
-        SELECT agent, max(0, cast((:now - submitted_at) / 604800 AS INTEGER)) AS ago, count(*), total({PASSED}), avg(score)
+        SELECT agent, max(0, cast((:now - submitted_at) / 604800 AS INTEGER)) AS ago,
+            count(*), total({PASSED}), avg(score)
         FROM cases WHERE submitted_at > :now - :weeks * 604800 AND followed_by IS NULL
         AND outcome NOT IN ('superseded', 'awaiting_human') GROUP BY agent, ago ORDER BY agent
     """

@@ -51,7 +51,8 @@ def _told(event: Event, sender: str) -> str:
             return f"{sender} {what}{', blind' if event.blind else ''}. {event.note}"
         case OutcomeRecorded():
             worked = {True: " that worked", False: " that failed", None: ""}[event.worked]
-            return f"{sender} recorded: {event.kind}{worked}{f' in {event.commit[:12]}' if event.commit else ''}. {event.note}"
+            commit = f" in {event.commit[:12]}" if event.commit else ""
+            return f"{sender} recorded: {event.kind}{worked}{commit}. {event.note}"
         case CommitsLanded():
             return (
                 f"landed as {listed(sha[:12] for sha in event.commits)}{'' if event.approved else ', with no approval'}"

@@ -1,0 +1,46 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from reviewmesh.foundation.home import Home
+from support import repos
+from support.meshes import running_mesh
+from support.models import ModelServer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test has a home of its own, and none of the user's keys or settings."""
+    for name in list(os.environ):
+        if name.startswith("ANTHROPIC_") or name in ("REVIEWMESH_URL", "REVIEWMESH_CREDENTIALS", "VIRTUAL_ENV"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("REVIEWMESH_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    return Home.current()
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return repos.shop(tmp_path / "shop")
+
+
+@pytest.fixture
+def model(home, monkeypatch):
+    server = ModelServer()
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "scripted-key")
+    yield server
+    server.close()
+
+
+@pytest.fixture
+async def mesh(home, repo, request):
+    """It has a model if the test asks for the `model` fixture."""
+    if "model" in request.fixturenames:
+        request.getfixturevalue("model")
+    async with running_mesh(home, repo, allowed_source_networks=("127.0.0.1/32",)) as harness:
+        yield harness

@@ -1,0 +1,1 @@
+"""What tests share: real repositories, a real mesh, and a scripted model server."""

@@ -1,0 +1,61 @@
+"""The `reviewmesh` command, as a process."""
+
+import contextlib
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import psutil
+
+COMMAND = [sys.executable, "-P", "-m", "reviewmesh"]
+
+
+def reviewmesh(*arguments, cwd=None, at_terminal=False, env=None, feed=None):
+    with contextlib.ExitStack() as stack:
+        stdin = {"input": feed or ""}
+        if at_terminal:
+            ends = pty.openpty()
+            for end in ends:
+                stack.callback(os.close, end)
+            stdin = {"stdin": ends[1]}
+        done = subprocess.run(
+            [*COMMAND, *map(str, arguments)],
+            cwd=cwd,
+            env=os.environ | (env or {}),
+            capture_output=True,
+            text=True,
+            timeout=150,
+            check=False,
+            **stdin,
+        )
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def reported(*arguments, **options):
+    done = reviewmesh(*arguments, "--json", **options)
+    assert done.stdout, done.stderr
+    return json.loads(done.stdout)
+
+
+def processes_of(home):
+    """The live processes that use this home."""
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            mine = process.environ().get("REVIEWMESH_HOME") == str(home.root)
+            if (mine or str(home.root) in " ".join(process.cmdline())) and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return [process for process in found if process.pid != os.getpid()]
+
+
+@contextlib.contextmanager
+def up(env=None):
+    """`reviewmesh up`, and what it says of itself."""
+    with subprocess.Popen([*COMMAND, "up", "--json"], stdout=subprocess.PIPE, env=os.environ | (env or {})) as process:
+        try:
+            yield process, json.loads(process.stdout.readline())
+        finally:
+            process.terminate()

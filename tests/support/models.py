@@ -1,0 +1,135 @@
+"""A Messages API server on loopback that answers by script. It is for tests, and is never a review."""
+
+import json
+import re
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Reply:
+    """`value` is sent as JSON text, unless it is text already."""
+
+    value: object = ""
+    status: int = 200
+    stop_reason: str = "end_turn"
+    headers: dict = field(default_factory=dict)
+    usage: dict = field(default_factory=lambda: {"input_tokens": 1000, "output_tokens": 200})
+    raw: bytes | None = None
+
+
+@dataclass
+class Request:
+    body: dict
+    key: str
+
+    @property
+    def material(self):
+        return self.body["messages"][0]["content"][0]["text"]
+
+    @property
+    def asks(self):
+        return self.body["messages"][0]["content"][1]["text"]
+
+    def section(self, name):
+        suffix = re.search(r"<packet-[a-z-]+-([0-9a-f]{12})>", self.material)[1]
+        return re.findall(rf"(?ms)^<packet-{name}-{suffix}>\n(.*?)\n</packet-{name}-{suffix}>$", self.material)
+
+
+def assessment(request, **changes):
+    """An honest clean review: it cites a changed line of every hunk."""
+    examined = []
+    for hunk in request.section("hunk"):
+        name, path = re.match(r"(\S+) (.*) \(", hunk).groups()
+        changed = re.findall(r"(?m)^\d+ [-+]\| (.*\S.*)$", hunk)
+        examined.append({"hunk": name, "quote": (changed or [path])[0], "observation": "Traced this line to its uses."})
+    clean = {"findings": [], "examined": examined, "needed_files": [], "goal_conflict": "", "confidence": "high"}
+    return clean | changes
+
+
+def finding(quote, **changes):
+    return {
+        "severity": "high",
+        "type": "logic",
+        "path": "shop.py",
+        "line": 1,
+        "quote": quote,
+        "description": "An empty cart makes this give the wrong total.",
+        "suggestion": "Handle the empty cart first.",
+    } | changes
+
+
+def opinion(request, grades=(1, 1, 1, 1), **changes):
+    names = ("format_compliance", "factual_accuracy", "completeness", "confidence_honesty")
+    asked = re.findall(r"(?m)^C\d+", "".join(request.section("criteria-to-assess")))
+    return {
+        "issues": [],
+        "criteria": [{"id": name, "grounds": "The result does what this asks.", "met": True} for name in asked],
+        "strengths": [{"quote": request.section("result")[0][:40], "description": "It answers the task."}],
+        "grades": dict(zip(names, grades, strict=True)),
+        "confidence": 0.9,
+    } | changes
+
+
+def agreeable(request):
+    return opinion(request) if request.asks == "Judge the result." else assessment(request)
+
+
+class ModelServer(ThreadingHTTPServer):
+    request_queue_size = 512
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.script = agreeable
+        self.requests = []
+        self.received = b""
+        self.closing = threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def handle_error(self, request, client_address):
+        if not self.closing.is_set():
+            super().handle_error(request, client_address)
+
+    def close(self):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        data = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.received += str(self.headers).encode() + data
+        if "count_tokens" in self.path:
+            return self._send(200, json.dumps({"input_tokens": len(data) // 4}).encode(), {})
+        request = Request(
+            json.loads(data), self.headers["x-api-key"] or self.headers["authorization"].removeprefix("Bearer ")
+        )
+        self.server.requests.append(request)
+        reply = self.server.script(request)
+        reply = reply if isinstance(reply, Reply) else Reply(reply)
+        text = reply.value if isinstance(reply.value, str) else json.dumps(reply.value)
+        message = {
+            "id": "msg_scripted",
+            "type": "message",
+            "role": "assistant",
+            "model": request.body["model"],
+            "content": [{"type": "thinking", "thinking": "", "signature": ""}, {"type": "text", "text": text}],
+            "stop_reason": reply.stop_reason,
+            "usage": reply.usage,
+        }
+        error = {"type": "error", "error": {"type": "api_error", "message": text}}
+        body = json.dumps(message if reply.status == 200 else error).encode()
+        return self._send(reply.status, body if reply.raw is None else reply.raw, reply.headers)
+
+    def _send(self, status, body, headers):
+        self.send_response(status)
+        for name, value in {"Content-Type": "application/json", "Content-Length": len(body), **headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,69 @@
+"""Real git repositories."""
+
+import subprocess
+
+import yaml
+
+SHOP = "def total(prices):\n    return sum(prices)\n"
+FIXED = "def total(prices):\n    return round(sum(prices), 2)\n"
+BROKEN = "def total(prices):\n    return sum(prices) + 1\n"
+TESTS = "from shop import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n\n\ndef test_runs():\n    total([])\n"
+MIGRATION = {"migrations/002_note.sql": "ALTER TABLE orders ADD COLUMN note text;\n"}
+DROP = {"migrations/003_drop.sql": "ALTER TABLE orders DROP COLUMN email;\n"}
+QUICK = {"checks": {"tests": {"run": "! grep -F '+ 1' shop.py"}}}
+
+
+class Repo:
+    def __init__(self, path, files):
+        self.path = path
+        path.mkdir(parents=True)
+        self.git("init", "-q", "-b", "main")
+        self.commit(files, "Start")
+
+    def git(self, *arguments, feed=None):
+        who = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+        done = subprocess.run(["git", *who, *arguments], cwd=self.path, input=feed, capture_output=True, check=True)
+        return done.stdout.decode(errors="surrogateescape")
+
+    def write(self, files):
+        for name, content in files.items():
+            path = self.path / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if content is None:
+                path.unlink()
+            else:
+                path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def commit(self, files, message="Change"):
+        self.write(files)
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self.head
+
+    def set_policy(self, **settings):
+        self.commit({".reviewmesh/policy.yaml": yaml.safe_dump(QUICK | settings)})
+
+    @property
+    def head(self):
+        return self.git("rev-parse", "HEAD").strip()
+
+    def diff(self, files):
+        """The diff that these edits would give. They are then undone."""
+        self.write(files)
+        self.git("add", "-A")
+        text = self.git("diff", "--cached", "--binary", "-M")
+        self.git("reset", "-q", "--hard")
+        return text.encode(errors="surrogateescape")
+
+
+def shop(path):
+    """A small project whose check takes no time."""
+    files = {
+        "README.md": "# Shop\n\nIt sels things.\n",
+        "shop.py": SHOP,
+        "test_shop.py": TESTS,
+        ".gitignore": ".venv\n",
+    }
+    repo = Repo(path, files | {"migrations/001_orders.sql": "CREATE TABLE orders (id int, email text);\n"})
+    repo.set_policy()
+    return repo
