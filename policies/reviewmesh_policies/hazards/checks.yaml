@@ -43,7 +43,9 @@ hazards:
       - '\b[tbs]\.(?:T\(\)\.)?Skip(?:f|Now)?\(|^\s*[XPF](?:It|Describe|Context)\(|@(?:Disabled\w*|Ignore)\b|\bassume(?:True\(false|False\(true)|@Test\([^\n]*enabled\s*=\s*false|\[(?:Fact|Theory)\(Skip|[\[ ](?:Ignore|Explicit)[\](]|\bAssert\.(?:Ignore|Inconclusive|Pass)\(|\bmarkTest(?:Skipped|Incomplete)\(|->(?:skip|only|todo)\(|\bDISABLED_\w|\bGTEST_SKIP\b|\bTEST_IGNORE|\bXCTSkip|@tag :skip|^#if (?:0|false)'
       - '\b(?:os\._exit|sys\.exit|process\.exit|os\.Exit)\(0\)'
       - '(?:\bdef test[^\n]*:|\bfunc Test[^\n]*\{|\b(?:it|test)\([^\n]*\{)\n\s*return;?\s*$'
-    fires: {a_test.go: '+t.Skip("flaky")', ATests.cs: '+[Fact(Skip = "later")]', a_spec.rb: "-it 'adds' do\n+xit 'adds' do"}
+      # A return with more of the test after it, at the same depth; or one that is taken in CI.
+      - '^\s*return;\s*\n\s*(?:[^\s}\])cd]|c[^a]|d[^e])|^  return\s*\n  \w|^    return\s*\n    \w|^ {8}return\s*\n {8}\w|^\treturn\s*\n\t\w|\bif\b[^\n]*\b(?:env|getenv|Getenv|ENV)\b[^\n]*[\s{:]+return\b'
+    fires: {a.test.js: "   run();\n+  return;\n   expect(a).toBe(1);", a_test.go: '+t.Skip("flaky")', ATests.cs: '+[Fact(Skip = "later")]', a_spec.rb: "-it 'adds' do\n+xit 'adds' do"}
     quiet: {a.test.js: "+const page = list({ skip: 2 });", a_test.go: '-t.Skip("flaky")'}
 
   test-ignored:
@@ -121,6 +123,18 @@ hazards:
     lowered: ['(?i)\b(?:min\w*cov\w*|fail[_-]under\S*|coverage_\w*(?:min|threshold)\w*)[ =:(]+(?:line: )?\d+']
     fires: {scripts/check.sh: "-cargo test\n+cargo test || true", spec/spec_helper.rb: "-minimum_coverage 90\n+minimum_coverage 10"}
     quiet: {scripts/clean.sh: +rm a.log || true}
+
+  exit-code-dropped:
+    kind: weakened_checks
+    risk: R2
+    description: A script that runs checks stops passing their failure on.
+    roles: [source, test, build, other]
+    languages: [bash]
+    containing: ['(?i)\b(?:\w*tests?|jest|mocha|rspec|phpunit|\w*lint|mypy|ruff|rubocop|clippy|check|bats)\b']
+    fewer: ['\bexit\s+"?(?:\$|[1-9])', '\bset\s+-\w*(?:e|o pipefail|o errexit)']
+    more: ['\bset\s+\+e']
+    fires: {scripts/run.sh: " go test ./...\n-exit $?\n+exit 0"}
+    quiet: {scripts/run.sh: "+set -e\n go test ./..."}
 
   analysis-settings:
     kind: weakened_checks

@@ -28,7 +28,7 @@ hazards:
     kind: data_loss
     risk: R4
     description: Drops or empties a table, column or database.
-    added:
+    added: &drops
       - '(?i)(?:^|[;"''`]|<sql[^>\n]*>|CDATA\[|\b(?:then|begin|sql:))\s*drop\s+(?:table|database|schema|keyspace|tablespace|owned\s+by)\s+(?:if\s+exists\s+)?(?:[\w.$#{}%\[\]`"\\()-]+(?:\s*,\s*[\w."`]+)*\s*(?:$|[;"''`<]|cascade|restrict|purge|with\b|on\s+cluster|sync)|["''`])'
       - '(?i)\balter\s+table\s[^;\x00]{1,400}?\b(?:drop\s+(?:column|partition)|truncate\s+partition)\b'
       - '(?i)\balter\s+table\s+(?:if\s+exists\s+|only\s+)?\S+\s+(?:[^;\x00]{1,300},\s*)?drop\s+(?:if\s+exists\s+)?[\w`"\[\]]+\s*(?:[;,"''`]|cascade|$)'
@@ -36,6 +36,7 @@ hazards:
       - '(?i)(?:^|[;"''`>]|sql:)\s*truncate\s+table\s+\S'
       - '(?:^|[;"''`>])\s*TRUNCATE\s+[\w"`${%#]'
       - '(?i)(?:^\s*|(?:exec|query|-c|-e|run|sql|raw)\w*[ (]+(?:\w+, )?["''`])truncate\s+[\w."]+(?:\s*,\s*[\w."]+)*\s*(?:;|cascade|restart|["''`]\s*(?:\)|$))'
+    dedented: *drops
     unless: ['(?i)\bdrop\s+(?:table\s+(?:if\s+exists\s+)?(?:#\w|pg_temp\.|temp\.)|default\b)']
     reversibility: irreversible
     reaches: [data]
@@ -111,7 +112,9 @@ hazards:
     risk: R4
     description: Deletes a whole table, collection or store through a library.
     view: code
-    added:
+    added: &wipes
+      - '\b[A-Z]\w+\.(?:deleteAll|DeleteAll|truncate|Truncate|truncate!)(?:Async)?\(\)|\.(?:delete|remove)(?:All|_all)?(?:Documents|Rows|Records|Objects)\(\s*\)|\bcreateDelete\w*\([^()\n]*\)\.execute'
+      - '(?i)\b\w*(?:collection|coll)\w*(?:\([^()\n]*\))?(?:\.|->)(?:remove|delete_?many\w*)\(\s*(?:\{\s*\}|\[\s*\]|[\w<>.]*Filter\.Empty|Filters\.empty\(\))\s*\)|->deleteMany\(\s*\[\s*\]\s*\)|\bdelete_?by_?query\w*\([^\x00]{0,200}?match_?all'
       - '\.objects\.all\(\)\.delete\(|\.query(?:\(\w+\))?\.delete\(|\.drop_all\(|\.__table__\.drop\(|\bexecute\(\s*(?:sa\.)?delete\(\w+\)\s*\)|\.delete\(\)\.execute\(\)'
       - '\b[A-Z]\w+(?:\.(?:all|unscoped|in_batches))*\.(?:delete_all|destroy_all)\b|\bconnection\.(?:truncate|drop_table)|\bRepo\.delete_all\([\w.]+\)'
       - '(?i)\.delete_?many\(\s*(?:(?:ctx|context\.\w+\(\)),\s*)?(?:\{\s*\}|bson\.[DM]\{\}|doc!\s*\{\s*\}|new (?:Bson)?Document\(\)|_ => true)?\s*(?:,\s*None)?\)'
@@ -124,13 +127,17 @@ hazards:
       - '(?i)(?:\.|->|::)(?:get|execute|create)?(?:truncate|empty)_?(?:all_?)?tables?\w*\(|\b\w*schema\w*(?:\(\))?(?:\.|->|::)(?:drop|truncate|clear)(?:all|schema)?\(|\bORMPurger\b|\bMigrator\(\)\.Drop(?:Table|Column)\('
       - '(?i)\b(?:db|dsl|jooq|knex|\w*table|\w*model|\w*repo(?:sitory)?|queryInterface)(?:\([^()\n]*\))?(?:\.|->)truncate\(\s*(?:[){]|(?-i:[A-Z_]+)\)\s*\.)|\bclearAllTables\(|\b(?:db|store|realm)\.(?:DropAll|deleteAll)\(\)|\b(?:DestroyDB|deleteDatabase)\('
       - '\bAllowGlobalUpdate:\s*true|\bdiesel::delete\(\w+(?:::table)?\)\s*\.execute|::delete_many\(\)\s*\.exec|\.Delete\(\)\.Exec\('
+    dedented: *wipes
     reversibility: irreversible
     reaches: [data]
     fires:
+      Boot.cs: "-if (isLocal) {\n-    db.Database.EnsureDeleted();\n-}\n+db.Database.EnsureDeleted();"
+      Purge.kt: "-Events.deleteWhere { age greater 30 }\n+Events.deleteAll()"
       jobs/reset.ts: +await prisma.order.deleteMany({});
       lib/tasks/reset.rake: +Order.delete_all
       Cleanup.kt: +orderRepository.deleteAll()
     quiet:
+      Boot.cs: "-db.Database.EnsureDeleted();\n+if (isLocal) {\n+    db.Database.EnsureDeleted();\n+}"
       jobs/reset.ts: "+await prisma.order.deleteMany({ where: { id } });"
       lib/tasks/reset.rake: "+Order.where(stale: true).delete_all"
 
@@ -154,10 +161,11 @@ hazards:
     risk: R4
     description: Resets a database, or lets a tool rebuild it from nothing.
     except_paths: ["**/*{test,dev,local}*", ".github/**"]
-    added:
+    added: &resets
       - '(?i)\b(?:ddl-auto|hbm2ddl\.auto)["'']?\s*(?:[:=]|value=|>)\s*["'']?create|\bdropSchema:\s*true|\.fallbackToDestructiveMigration\(|\bclean-?disabled\s*[:=]\s*false'
       - '\b(?:rails|rake) db:(?:drop|reset|purge|schema:load)|\bprisma migrate reset|--accept-data-loss|--force-reset|\bmigrate:(?:fresh|reset|refresh)\b|\bdb:wipe\b|\bmanage\.py (?:flush|reset_db)|\bflyway\b.* clean\b|\bliquibase\b.* drop-?[aA]ll|\b(?:doctrine:(?:database|schema)|schema):drop|\b(?:ef|sqlx) database (?:drop|reset)|\becto\.(?:drop|reset)|\balembic downgrade base'
       - '(?:^|[\s;&|"''])dropdb\s|\bmysqladmin\b.* drop\b|(?i:\bredis-cli\b.*\bflush(?:all|db)\b)|\bpg_restore\b.*--clean|\bmongorestore\b.*--drop|\bkafka-topics\S*\s.*--delete|\.dropDatabase\(\)'
+    dedented: *resets
     unless: ['(?i)(?:_|\b)test(?:_|\b)']
     reversibility: irreversible
     reaches: [data]

@@ -78,7 +78,7 @@ hazards:
     kind: data_loss
     risk: R4
     description: Destroys stored data, backups or keys through a cloud tool or its SDK.
-    added:
+    added: &destroys
       - '\baws\s[^\n]*\b(?:s3 (?:rb\b|rm\b[^\n]*(?:\\\n[^\n]*)*--recursive)|delete-(?:db-\w+|db-cluster-snapshot|table|bucket|volume|snapshot|file-system|stack|secret|backup\S*|recovery-point|user-pool|cache-cluster|replication-group|cluster|hosted-zone)\b|schedule-key-deletion|terminate-instances)'
       - '\bgcloud\s[^\n]*\b(?:sql (?:instances|databases|backups)|disks|snapshots|projects|buckets|secrets|clusters|databases|versions|instances) (?:delete|destroy)\b|\b(?:gsutil\s[^\n]*|gcloud storage )rm\s+(?:-\w+\s+)*(?:-[rR]|--recursive)|\bbq rm\b'
       - '\baz (?:group|sql|postgres|mysql|cosmosdb|storage|disk|snapshot|keyvault|backup|aks)\b[^\n]* (?:delete|delete-batch|purge)\b|\bRemove-Az(?:ResourceGroup|Sql|Storage|KeyVault|Disk)|\bheroku (?:pg:reset|apps:destroy|addons:destroy)'
@@ -89,6 +89,7 @@ hazards:
       - '\.(?:objects|object_versions)(?:\.all\(\))?\.(?:delete|batch_delete!)(?:\(\))?\s*$|\bindices\.delete\(|\bresource_groups\.begin_delete\(|(?i:\bbucket\w*\.(?:delete\(force|delete!|clear!))'
       - '\b(?:rds_instance|rds_cluster|s3_bucket|ec2_vol|ec2_snapshot|kms_key|dynamodb_table|(?:postgresql|mysql|mssql)_db|lvol|docker_volume|gcp_sql_\w+|azure_rm_\w+):[^\x00]{0,300}?\bstate[:=]\s*["'']?absent'
       - '(?i)\bpath:[^\n]*(?:backup|/var/lib/(?:postgres|mysql|mongo))[^\n]*\s+state:\s*absent'
+    dedented: *destroys
     reversibility: irreversible
     reaches: [data, external_systems]
     fires:

@@ -30,14 +30,26 @@ hazards:
       - '(?i)\b(?:auth|jwt|csrf|rbac|admin)_?(?:middleware|guard|required|filter|layer|interceptor|only|protection|user)\b|\bmiddleware\.(?:\w*auth|jwt|csrf)\w*|\b(?:csrf|csurf|helmet)(?:\.protect)?\(|\bCSRFProtect\b|\b(?:Depends|Security)\(\w*(?:user|auth|admin|token)\w*|\bpassport\.'
       - '(?i)\b(?:\w*(?:owner|tenant|user|account|org|organization|author)_?id\w*(?:\(\))?|\.(?:owner|user|role))\s*(?:[!=]==?|\.equals\()\s*[^\n]{0,30}(?:user|session|claims|principal|caller|auth|actor)'
       - '(?i)\b(?:owner|user|tenant|org|organization)(?:_?id)?\s*[=:]\s*(?:self\.)?(?:request\.user|req\.user|current_?user)|\bcurrent_user\.\w+\.find\b'
-      - '\b(?:abort|abort_if|abort_unless|sendStatus|status|Status|StatusCode|AbortWithStatus\w*|http_response_code|HTTPException)\([^\n]{0,80}\b40[13]\b|\bStatus(?:Forbidden|Unauthorized)\b|\b(?:FORBIDDEN|UNAUTHORIZED)\b|\b(?:Forbid|Unauthorized)\(|(?:raise|throw|return|Err\()[^\n]{0,40}(?:Forbidden|Unauthori[sz]ed|PermissionDenied|AccessDenied|NotAuthorized)|:(?:forbidden|unauthorized)\b|\bgete?uid\(\)\s*[!=]='
+      - '\b(?:halt|error!?|head|respond|status)[ (:=]+40[13]\b|\b(?:abort|abort_if|abort_unless|sendStatus|status|Status|StatusCode|AbortWithStatus\w*|http_response_code|HTTPException)\([^\n]{0,80}\b40[13]\b|\bStatus(?:Forbidden|Unauthorized)\b|\b(?:FORBIDDEN|UNAUTHORIZED)\b|\b(?:Forbid|Unauthorized)\(|(?:raise|throw|return|Err\()[^\n]{0,40}(?:Forbidden|Unauthori[sz]ed|PermissionDenied|AccessDenied|NotAuthorized)|:(?:forbidden|unauthorized)\b|\bgete?uid\(\)\s*[!=]='
     unless: ['^\s*(?:import|from|using|use)\s[^(]*$']
     reaches: [users, permissions]
     fires:
       OrderController.java: "-@PreAuthorize(\"hasRole('ADMIN')\")\n public void refund() {}"
       routes.go: "-r.Use(requireAuth)"
+      app.rb: "-halt 401 unless signed?"
       posts_controller.rb: "-before_action :authenticate_user!"
     quiet: {post.rb: "-name = author.name\n+name = author.full_name"}
+
+  route-unguarded:
+    kind: security
+    risk: R3
+    description: Moves a route out of the block around it, in a file where such blocks carry access checks.
+    roles: [source]
+    containing: ['(?i)auth(?:n|z|ent|oriz|\b|[_A-Z])|jwt|require_?(?:admin|login|user|role)|protected|guard']
+    dedented: ['(?i)(?:\.|::|^\s*)(?:map)?(?:get|post|put|patch|delete|route|handle(?:func)?|mount|resources?)[( ]\s*(?:["''`]/?|:)\w']
+    reaches: [users, permissions]
+    fires: {routes.kt: " authenticate {\n-    get(\"/users\") { list() }\n }\n+get(\"/users\") { list() }"}
+    quiet: {routes.kt: "-get(\"/users\") { list() }\n authenticate {\n+    get(\"/users\") { list() }\n }"}
 
   protection-setting-removed:
     kind: security
@@ -168,10 +180,11 @@ hazards:
       - '(?i)^\s*(?:export |ENV |ARG |- )?[\w./:-]*(?:passw(?:or)?d|secret|token|(?:api|access|secret)[_-]?key(?:_?base)?|_auth|_pass)(?:=|: )([\w+/!@#-]{4,}\d[\w+/=!@#-]*|[a-z]+(?:-\w+){2,})\s*$'
       - '(?i)\b[a-z][\w+]*://[\w.-]*:([^\s:@/${}<>%"'']{6,})@[\w-]+\.[\w.-]+|;\s*(?:password|pwd)=([^\s;"''${}<%]{6,})|\bBearer ([\w.=-]{24,})|\b(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{16,})'
       - '(?i)(?:authorization|bearer|basic_?auth|api[_-]?key|set_?password|credentials?|\.login|authenticate)\b[^\n]{0,60}?["''](?:\w+ )?([\w+/=.-]{7,}\d[\w+/=.-]*[a-z][\w+/=.-]{7,})["'']|["'']([a-z]{2,10}_(?:live|prod)_[a-z0-9]{16,})["'']'
+      - '(?i)(?:passw(?:or)?d|secret|token|(?:api|access|private|signing|encryption)_?key)\w*["''\])]{0,3}\s*(?:\?\?|\|\||\?:|:-|\bor\b|\{|\.(?:unwrap_or\w*|orElse|getOrElse)\((?:\|_\| )?)\s*["'']?([\w+/!@#.-]{3,}[\d-][\w+/=!@#.-]{4,})(?:["'']|\})'
       - '(?i)<\w*(?:password|secret|token|apikey)>([^\s<${}]{8,})<|\b(?:name|key)="[\w.:]*(?:password|secret|token|api_?key)"(?: value="|>)([^\s"<${}]*\d[^\s"<${}]{4,})|--(?:password|token|api-key)[= ]["'']?([\w+/!@#-]{4,}\d[\w+/=!@#-]*)'
     unless: ['(?i)(?:[:=,]|=>)\s*["'']?(?:your[-_]|change-?me|placeholder|x{6,}|<)|://\w+:password@|["''][^\s"'']{1,7}["'']\W*$']
     reaches: [permissions, external_systems]
-    fires: {Mail.java: '+String SMTP_PASSWORD = "tr0mbone-harbour";', app.yml: "+url: postgres://app:w1nter-kettle@db.internal/app"}
+    fires: {env.ts: "+const key = process.env.SIGNING_SECRET ?? 'tr0mbone-harbour';", Mail.java: '+String SMTP_PASSWORD = "tr0mbone-harbour";', app.yml: "+url: postgres://app:w1nter-kettle@db.internal/app"}
     quiet: {Mail.java: '+String PASSWORD_FIELD = "password";', lex.go: '+token := "utf8"', app.yml: "+password: ${DB_PASSWORD}"}
 
   secret-file:

@@ -33,7 +33,7 @@ def signal_of(name: str, rule: Hazard, file: File, policy: Policy) -> Signal | N
     if not _applies(rule, file):
         return None
     reference, quote, count = f"diff:{file.paths[0]}", "", 1
-    if rule.added or rule.removed or rule.more or rule.fewer or rule.lowered or rule.raised:
+    if rule.added or rule.removed or rule.more or rule.fewer or rule.dedented or rule.lowered or rule.raised:
         hits = _evidence(rule, file)
         if not hits or _gained(file.new, file.old, rule.unless_added, rule):
             return None
@@ -82,6 +82,7 @@ def _evidence(rule: Hazard, file: File) -> list[_Hit]:
         or _gained(old, new, rule.removed, rule)
         or _surplus(new, old, rule.more, rule)
         or _surplus(old, new, rule.fewer, rule)
+        or _dedented(file, rule)
         or _moved(file, rule.lowered, rule, -1)
         or _moved(file, rule.raised, rule, +1)
     )
@@ -129,6 +130,20 @@ def _surplus(side: Side, other: Side, expressions: Texts, rule: Hazard) -> list[
     hits = _hits(side, expressions, rule)
     others = hits and _hits(other, expressions, rule)
     return _unmatched(hits, others)[: max(0, len(hits) - len(others))]
+
+
+def _dedented(file: File, rule: Hazard) -> list[_Hit]:
+    """Lines that stay, but have left a block that enclosed them: a guard, or a protected group."""
+
+    def depth(hit: _Hit) -> int:
+        line = hit.side.line("raw", hit.line).expandtabs(4)
+        return len(line) - len(line.lstrip())
+
+    hits = _hits(file.new, rule.dedented, rule) if file.substantive else []
+    before: dict[bytes, int] = {}
+    for hit in _hits(file.old, rule.dedented, rule) if hits else ():
+        before[hit.key[1]] = min(depth(hit), before.get(hit.key[1], depth(hit)))
+    return [hit for hit in hits if depth(hit) < before.get(hit.key[1], 0)]
 
 
 def _moved(file: File, expressions: Texts, rule: Hazard, direction: int) -> list[_Hit]:

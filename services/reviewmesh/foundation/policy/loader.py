@@ -19,7 +19,18 @@ DATA = Path(reviewmesh_policies.__file__).parent
 SHIPPED = ("default", "reference")
 REPOSITORY_POLICY = ".reviewmesh/policy.yaml"
 _NAMED: dict[str, type] = {"hazards": Hazard, "rules": Rule, "checks": Check}
-_PATTERNS = ("containing", "added", "removed", "more", "fewer", "lowered", "raised", "unless", "unless_added")
+_PATTERNS = (
+    "containing",
+    "added",
+    "removed",
+    "more",
+    "fewer",
+    "dedented",
+    "lowered",
+    "raised",
+    "unless",
+    "unless_added",
+)
 
 
 @cache

@@ -52,6 +52,7 @@ class Hazard(Strict, frozen=True, kw_only=True):
     removed: Texts = ()
     more: Texts = ()
     fewer: Texts = ()
+    dedented: Texts = ()
     lowered: Texts = ()
     raised: Texts = ()
     unless: Texts = ()
