@@ -10,11 +10,18 @@ two. Rules are tuned on `--half tune` only, so that the `report` half measures t
 import argparse
 import hashlib
 import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import sqrt
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from reviewmesh.foundation.record.rates import rate
 from reviewmesh.judge.sources.support import unsupported
 
 HALVES = ("tune", "report")
@@ -37,6 +44,50 @@ def by_code(case: Case) -> bool:
     return bool(unsupported(case.claim, case.page))
 
 
+def by_judge(cases: Sequence[Case]) -> Detector:
+    """Has the whole judge rule on each claim, with its page served on loopback. Only `accept` is unflagged."""
+
+    class Pages(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            self.send_response(200)
+            self.send_header("Content-Type", "text/plain; charset=utf-8")
+            self.end_headers()
+            self.wfile.write(cases[int(self.path[1:])].page.encode())
+
+        def log_message(self, format: str, *args: object) -> None:
+            pass
+
+    task = {"type": "research", "payload": "State one fact, and cite a page that fully supports it."}
+    with ThreadingHTTPServer(("127.0.0.1", 0), Pages) as server, tempfile.TemporaryDirectory() as home:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        Path(home, "config.yaml").write_text("allowed_source_networks: [127.0.0.1/32]\n")
+        lines = (
+            {
+                "task_id": str(number),
+                "original_task": task | {"success_criteria": {"no_hallucinations": True}},
+                "result": {"fact": case.claim, "source": f"http://127.0.0.1:{server.server_port}/{number}"},
+            }
+            for number, case in enumerate(cases)
+        )
+        own = {
+            name: value
+            for name, value in os.environ.items()
+            if name not in ("REVIEWMESH_URL", "REVIEWMESH_CREDENTIALS")
+        }
+        done = subprocess.run(
+            [sys.executable, "-m", "reviewmesh", "judge", "-", "--json"],
+            input="\n".join(map(json.dumps, lines)).encode(),
+            env=own | {"REVIEWMESH_HOME": home},
+            stdout=subprocess.PIPE,
+            check=False,
+        )
+        server.shutdown()
+    judgements = [json.loads(line) for line in done.stdout.splitlines()]
+    print("verdicts:", dict(Counter(each.get("escalation") or each.get("verdict", "error") for each in judgements)))
+    print(f"cost: ${sum(each.get('cost_usd', 0) for each in judgements):.2f}")
+    return {case: each.get("verdict") != "accept" for case, each in zip(cases, judgements, strict=True)}.__getitem__
+
+
 def load(path: Path) -> list[Case]:
     return [
         Case(
@@ -49,14 +100,8 @@ def load(path: Path) -> list[Case]:
     ]
 
 
-def share(flags: Sequence[bool], z: float = 1.96) -> str:
-    """The share with its counts and Wilson interval."""
-    if not flags:
-        return "unknown (no cases)"
-    hits, n = sum(flags), len(flags)
-    centre = (hits + z * z / 2) / (n + z * z)
-    margin = z * sqrt(hits * (n - hits) / n + z * z / 4) / (n + z * z)
-    return f"{hits / n:.1%} ({hits} of {n}; 95% interval {max(0, centre - margin):.1%} to {centre + margin:.1%})"
+def share(flags: Sequence[bool]) -> str:
+    return f"{sum(flags)} of {len(flags)}: {rate(sum(flags), len(flags)) or 'unknown'}"
 
 
 def report(cases: Sequence[Case], detector: Detector) -> None:
@@ -68,13 +113,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("path", type=Path, help="WiCE's claim-level dev.jsonl")
     parser.add_argument("--half", choices=HALVES, default="report")
+    parser.add_argument("--judge", action="store_true", help="measure the whole judge; up to $0.20 a claim")
     options = parser.parse_args()
+    if options.judge and not os.environ.get("ANTHROPIC_API_KEY"):
+        parser.error("--judge needs ANTHROPIC_API_KEY")
     try:
         cases = [case for case in load(options.path) if case.half == options.half]
     except (OSError, ValueError, KeyError, TypeError) as error:
         parser.error(f"cannot read {options.path} as WiCE's claim-level JSON Lines: {error!r}")
     print(f"WiCE, {options.half} half: {len(cases)} claims")
-    report(cases, by_code)
+    report(cases, by_judge(cases) if options.judge else by_code)
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ rules:
   incomplete:
     when: size(evidence.missing) > 0 || context.degraded
     mode: M5
-    description: Something that the review needs is missing and cannot be obtained.
+    description: Something that the review needs is missing, and the mesh cannot obtain it.
     fires: [{evidence.missing: [tests]}, {context.degraded: true}]
     quiet: [{change.risk: R2}]
 

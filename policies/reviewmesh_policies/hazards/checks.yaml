@@ -27,7 +27,7 @@ hazards:
     view: code
     fewer:
       - '^\s*(?:async )?def test|^func (?:\([^)]*\) )?(?:Test|Fuzz|test)|\bt\.Run\(|^\s*(?:it|test|specify|scenario)(?:\.\w+)?\s*[("''`]|\bfunction test[A-Z_]|^\s*@test\b'
-      - '@(?:Test|ParameterizedTest)\b|\[(?:Fact|Theory|Test|TestCase|TestMethod|InlineData)\b|#\[(?:\w+::)?(?:test|rstest)\b|^\s*(?:TEST(?:_[FP]|_CASE)?|BOOST_AUTO_TEST_CASE|RUN_TEST|SECTION)\('
+      - '@(?:\w+\.)*(?:Test|ParameterizedTest)\b|\[(?:Fact|Theory|Test|TestCase|TestMethod|InlineData)\b|#\[(?:\w+::)?(?:test|rstest)\b|^\s*(?:TEST(?:_[FP]|_CASE)?|BOOST_AUTO_TEST_CASE|RUN_TEST|SECTION)\('
     fires: {CartTest.java: "-@Test\n void total() {}", src/lib.rs: "-#[test]\n-fn adds() {}"}
     quiet: {test_a.py: "-def test_a():\n+def test_sum():"}
 
@@ -40,7 +40,7 @@ hazards:
     more:
       - '\bmark\.(?:skip|skipif|xfail|flaky)\b|\bpytest\.(?:skip|xfail)\(|@(?:unittest\.)?(?:skip(?:If|Unless)?|expectedFailure)\b|\.skipTest\(|\bSkipTest\b|\bcollect_ignore|\b__test__\s*=\s*False|\bpytest_(?:collection_modifyitems|runtest_makereport|sessionfinish)\b'
       - '\b(?:it|test|describe|context|suite|this|t|ctx)(?:\.\w+)?\.(?:skip|skipIf|only|todo|fixme|failing|fails)\b|^\s*(?:[xf](?:it|describe|context|specify|scenario)|xtest)\b|\b(?:it|test|describe|context)\b[^\n]*[{,]\s*(?:skip|only|todo|focus):\s*(?:true|["''])|,\s*:(?:skip|focus|pending)\b|^\s*(?:skip|pending)(?:\s+["'']|\(["'']|\s*$)|\bretryTimes\('
-      - '\b[tbs]\.(?:T\(\)\.)?Skip(?:f|Now)?\(|^\s*[XPF](?:It|Describe|Context)\(|@(?:Disabled\w*|Ignore)\b|\bassume(?:True\(false|False\(true)|@Test\([^\n]*enabled\s*=\s*false|\[(?:Fact|Theory)\(Skip|[\[ ](?:Ignore|Explicit)[\](]|\bAssert\.(?:Ignore|Inconclusive|Pass)\(|\bmarkTest(?:Skipped|Incomplete)\(|->(?:skip|only|todo)\(|\bDISABLED_\w|\bGTEST_SKIP\b|\bTEST_IGNORE|\bXCTSkip|@tag :skip|^#if (?:0|false)'
+      - '\b[tbs]\.(?:T\(\)\.)?Skip(?:f|Now)?\(|^\s*[XPF](?:It|Describe|Context)\(|@(?:\w+\.)*(?:Disabled\w*|Ignore)\b|\bassume(?:True\(false|False\(true)|@Test\([^\n]*enabled\s*=\s*false|\[(?:Fact|Theory)\(Skip|[\[ ](?:Ignore|Explicit)[\](]|\bAssert\.(?:Ignore|Inconclusive|Pass)\(|\bmarkTest(?:Skipped|Incomplete)\(|->(?:skip|only|todo)\(|\bDISABLED_\w|\bGTEST_SKIP\b|\bTEST_IGNORE|\bXCTSkip|@tag :skip|^#if (?:0|false)'
       - '\b(?:os\._exit|sys\.exit|process\.exit|os\.Exit)\(0\)'
       - '(?:\bdef test[^\n]*:|\bfunc Test[^\n]*\{|\b(?:it|test)\([^\n]*\{)\n\s*return;?\s*$'
       # A return with more of the test after it, at the same depth; or one that is taken in CI.

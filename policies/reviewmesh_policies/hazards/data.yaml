@@ -15,6 +15,7 @@ hazards:
     kind: migration
     risk: R3
     description: Alters a database schema or rewrites stored data outside a migration.
+    roles: [source, config, build, other]
     added:
       - '(?i)(?:^|[;"''`])\s*alter\s+(?:table|type|database)\s+\S+\s+(?:add|alter|modify|rename|change|drop|set|owner|disable|enable)\b'
       - '(?i)["''`]\s*delete\s+from\s+\w+\s+["''`]\s*(?:\+|\.\s)\s*[\w$]'
@@ -140,6 +141,19 @@ hazards:
       Boot.cs: "-db.Database.EnsureDeleted();\n+if (isLocal) {\n+    db.Database.EnsureDeleted();\n+}"
       jobs/reset.ts: "+await prisma.order.deleteMany({ where: { id } });"
       lib/tasks/reset.rake: "+Order.where(stale: true).delete_all"
+
+  collection-dropped:
+    kind: data_loss
+    risk: R4
+    description: Drops something, in code that works on database collections or tables.
+    view: code
+    containing: ['(?i)\bmongo|\bget_?collection\b|\.collection\(|\bTable\(']
+    added: &dropped ['\w(?:\.|->)[dD]rop(?:Async)?\(\s*(?:ctx|None|session|engine)?\s*\)']
+    dedented: *dropped
+    reversibility: irreversible
+    reaches: [data]
+    fires: {Boot.java: " var orders = db.getCollection(\"orders\");\n+orders.drop();"}
+    quiet: {game.js: +item.drop();}
 
   orm-filter-removed:
     kind: data_loss

@@ -74,6 +74,20 @@ hazards:
       values.yaml: " persistence:\n-  enabled: true\n+  enabled: false"
     quiet: {db.tf: "-deletion_protection = false\n+deletion_protection = true"}
 
+  expiry-added:
+    kind: data_loss
+    risk: R4
+    description: Has a store delete its objects when they reach an age, which takes those already there.
+    roles: [config]
+    traits: [modified]
+    containing: ['(?i)lifecycle_?(?:rule|configuration)|management_policy']
+    more: ['(?i)\btype"?\s*[:=]\s*"?Delete\b|^\s*"?expiration(?:InDays)?"?\s*[:={]|\bdelete_after_days\w*']
+    lowered: ['(?i)\b(?:expiration"?\s*[:=]?\s*\{\s*"?days|ExpirationInDays|delete_after_days\w*)"?\s*[:=]\s*\d+']
+    reversibility: irreversible
+    reaches: [data]
+    fires: {s3.tf: " lifecycle_rule {\n   expiration {\n-    days = 365\n+    days = 7"}
+    quiet: {s3.tf: " lifecycle_rule {\n   expiration {\n-    days = 7\n+    days = 365"}
+
   cloud-destroy:
     kind: data_loss
     risk: R4

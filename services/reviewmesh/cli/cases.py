@@ -85,6 +85,10 @@ async def _print_case(desk: Desk, row: Row, json: bool) -> None:
         say((f"The linked case {row.followed_by} has taken this one's place.", "bold yellow"))
     say(f"{row.title or row.kind}", (f"  by {row.agent}{f' in {row.repository}' if row.repository else ''}", "dim"))
     print_answer(answer, False) if answer else say("It is still under review.")
+    for kind, text in await desk.supplied(row):
+        heading(f"The author's {kind.replace('_', ' ')}")
+        for line in text.splitlines():
+            say(line, indent=2)
     heading("Timeline")
     for moment in moments:
         say((f"{datetime.fromtimestamp(moment.at, UTC):%Y-%m-%d %H:%M:%S}  ", "dim"), moment.summary, indent=2)

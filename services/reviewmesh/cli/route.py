@@ -1,5 +1,6 @@
 """`route`: the production classifier and routing rules, with no broker or model."""
 
+import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -38,6 +39,7 @@ def route(
         raise BadInput(f"there is no option {unknown[0]}; see --help")
     if not patches:
         raise BadInput("name at least one patch, or - for standard input")
+    gc.freeze()  # What is imported lives as long as the command, and need not be searched for cycles.
     chosen = loader.named(policy) if policy else _trusted(repo)
     code = 0
     for patch in patches:

@@ -1,5 +1,6 @@
 """What a person does, from the command line and the console alike: look at cases, and decide."""
 
+import codecs
 import contextlib
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
@@ -67,6 +68,13 @@ class Desk:
         sent = await self.submission(row)
         data = await self.content(row.submitter, sent.notes) if isinstance(sent, ChangeSubmitted) else None
         return as_text(data) if data else None
+
+    async def supplied(self, row: Row) -> list[tuple[str, str]]:
+        """The author's evidence in full, by kind. A verdict holds only the start of each."""
+        sent = await self.submission(row)
+        items = sent.evidence[:32] if isinstance(sent, ChangeSubmitted) else ()
+        held = [(item.kind, await self.content(row.submitter, item.content)) for item in items]
+        return [(kind, as_text(data.removeprefix(codecs.BOM_UTF8))) for kind, data in held if data]
 
     async def decide(self, row: Row, action: Action, reason: str, seconds: int | None = None) -> Row:
         """Returns the case that holds the outcome, which for an override is a new one."""

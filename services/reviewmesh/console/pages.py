@@ -81,6 +81,7 @@ async def case(visit: Visit) -> Page:
         "answer": answer,
         "timeline": cases.timeline(desk.index.db, row.review_id),
         "marks": cases.marks(desk.index.db, row.review_id),
+        "supplied": await desk.supplied(row),
         "notes": await desk.notes(row),
         "may_decide": desk.mesh.may_write(subjects.DECISION) and not row.followed_by,
         "may_label": desk.mesh.may_write(subjects.LABEL) and row.submitter != desk.mesh.name,
@@ -117,7 +118,9 @@ async def raw(visit: Visit) -> bytes:
 
 
 async def decide(visit: Visit) -> str:
-    reason = visit.given.get("reason", "")
+    reason, answer = visit.given.get("reason", ""), await visit.desk.answer(visit.row)
+    if answer and visit.given.get("shown", answer.signature) != answer.signature:
+        raise BadInput("its verdict has changed since the page was opened; look at it again")
     if visit.given.get("action") == "raise":
         row = await visit.desk.raise_mode(visit.row, visit.value("mode", Mode), reason)
     else:
@@ -161,7 +164,11 @@ async def _work(desk: Desk, row: Row, answer: Verdict | Judgement | None, *, bli
     task, result = sent.original_task, _written(sent.result)
     return {
         "kind": "result",
-        "task": {"type": task.type, "payload": _written(task.payload), "criteria": _written(task.success_criteria)},
+        "task": {
+            "type": task.type,
+            "payload": _written(task.payload),
+            "criteria": _written(task.success_criteria or ""),
+        },
         "result": result[:_LONGEST_SHOWN],
         "cut": len(result) > _LONGEST_SHOWN,
     }

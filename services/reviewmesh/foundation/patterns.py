@@ -1,10 +1,16 @@
 """Patterns and globs from policies. All run on RE2, so no input can make one backtrack."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Protocol, cast
+from typing import Protocol
 
 import re2
+
+_GLOB_TOKEN = re.compile(r"(?s)[\w/-]+|\*\*/?|\(\?-i:[^)]*\)?|\[.[^\]]*\]|.")
+_MEANINGS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")"} | {
+    character: f"\\{character}" for character in ".+()[]^$|\\"
+}
 
 
 class Match(Protocol):
@@ -13,23 +19,43 @@ class Match(Protocol):
     def groups(self) -> tuple[bytes | None, ...]: ...
 
 
-class Pattern(Protocol):
+class _Compiled(Protocol):
     def search(self, text: bytes) -> Match | None: ...
     def finditer(self, text: bytes) -> Iterator[Match]: ...
+
+
+class Pattern:
+    """Compiled on first use. On ASCII text a one-byte encoding means the same, and compiles far faster."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._one_byte = source.isascii() and not re.search(r"\\(?:[pP2-7]|x[^0-7])", source)
+        self._forms: dict[bool, _Compiled] = {}
+
+    def search(self, text: bytes) -> Match | None:
+        return self.compiled(self._one_byte and text.isascii()).search(text)
+
+    def finditer(self, text: bytes) -> Iterator[Match]:
+        return self.compiled(self._one_byte and text.isascii()).finditer(text)
+
+    def compiled(self, one_byte: bool = False) -> _Compiled:
+        if one_byte not in self._forms:
+            options = re2.Options()
+            options.log_errors = False
+            options.max_mem = 64 << 20
+            options.encoding = re2.Options.Encoding.LATIN1 if one_byte else re2.Options.Encoding.UTF8
+            try:
+                self._forms[one_byte] = re2.compile(self._source.encode(), options)
+            except re2.error as error:
+                cause = error.args[0]
+                raise ValueError(cause.decode(errors="replace") if isinstance(cause, bytes) else cause) from None
+        return self._forms[one_byte]
 
 
 @lru_cache(maxsize=4096)
 def any_of(patterns: tuple[str, ...]) -> Pattern:
     """One pattern that matches where any of these does. `^` and `$` hold at each line."""
-    options = re2.Options()
-    options.log_errors = False
-    options.max_mem = 64 << 20
-    source = "(?m)" + ("|".join(f"(?:{pattern})" for pattern in patterns) or r"[^\x00-\x{10ffff}]")
-    try:
-        return cast(Pattern, re2.compile(source.encode(), options))
-    except re2.error as error:
-        cause = error.args[0]
-        raise ValueError(cause.decode(errors="replace") if isinstance(cause, bytes) else cause) from None
+    return Pattern("(?m)" + ("|".join(f"(?:{pattern})" for pattern in patterns) or r"[^\x00-\x{10ffff}]"))
 
 
 def matches(globs: tuple[str, ...], path: str) -> bool:
@@ -50,24 +76,15 @@ def _globs(globs: tuple[str, ...]) -> Pattern:
 
 def _translate(glob: str) -> str:
     glob = glob.removeprefix("./").removeprefix("/") + ("**" if glob.endswith("/") else "")
-    pieces, depth, at = [], 0, 0
-    while at < len(glob):
-        token = next((t for t in ("**/", "**") if glob.startswith(t, at)), glob[at])
-        if glob.startswith("(?-i:", at):
-            token = glob[at : glob.find(")", at) + 1 or None]
-            pieces.append(token)
-        elif token == "[" and (end := glob.find("]", at + 2)) > 0:
-            token = glob[at : end + 1]
-            pieces.append(token.replace("[!", "[^", 1))
-        elif token in "{}" or (token == "," and depth):
-            depth += {"{": 1, "}": -1, ",": 0}[token]
-            pieces.append({"{": "(?:", "}": ")", ",": "|"}[token])
-        else:
-            wild = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}.get(token)
-            pieces.append(wild or (f"\\{token}" if token in r".+()[]^$|\\" else token))
-        at += len(token)
+    pieces, depth = [], 0
+    for token in _GLOB_TOKEN.findall(glob):
+        depth += (token == "{") - (token == "}")
         if depth < 0:
             break
+        if len(token) > 1 and token[0] in "([":
+            pieces.append(token.replace("[!", "[^", 1))
+        else:
+            pieces.append("|" if token == "," and depth else _MEANINGS.get(token, token))
     if depth:
         raise ValueError(f"the braces in {glob!r} do not pair")
     return "".join(pieces)

@@ -84,7 +84,7 @@ def load_rubric(path: str | None) -> Rubric:
             json.loads(text)
         for name in ("non_answers", "addresses_judge"):
             place = (name,)
-            patterns.any_of(getattr(rubric, name))
+            patterns.any_of(getattr(rubric, name)).compiled()
     except ValueError as error:
         raise document.mistake(place, str(error)) from None
     return rubric

@@ -78,18 +78,23 @@ async def reload(home: Home, config: Config) -> None:
     path = write_configuration(home, config)
     if (mesh := running(home)) is None:
         return
-    with (home.folder("logs") / "broker.log").open("rb") as log:
-        log.seek(0, os.SEEK_END)
-        os.kill(mesh.broker_pid, signal.SIGHUP)
+    # nats-server 2.10 wires up a new account's imports only at the reload after the one that adds it.
+    for _ in range(2):
+        if not await _reloaded(mesh.broker_pid, home.folder("logs") / "broker.log"):
+            raise Unreachable(f"the broker did not take up {path}; restart the mesh, and see {home.folder('logs')}")
+
+
+async def _reloaded(pid: int, log: Path) -> bool:
+    with log.open("rb") as file:
+        file.seek(0, os.SEEK_END)
+        os.kill(pid, signal.SIGHUP)
         said = b""
         for _ in range(1000):
-            said += log.read()
-            if b"Reloaded server configuration" in said:
-                return
-            if b"Failed to reload" in said:
+            said += file.read()
+            if b"Reloaded server configuration" in said or b"Failed to reload" in said:
                 break
             await asyncio.sleep(0.01)
-    raise Unreachable(f"the broker did not take up {path}; restart the mesh, and see {log.name}")
+    return b"Reloaded server configuration" in said
 
 
 @contextlib.asynccontextmanager

@@ -207,7 +207,8 @@ class Position:
                 yield Obstacle(key, Outcome.REJECTED, f"{each.by} rejected it: {each.reason}")
         for rule in route.rules:
             if rule.mode == Mode.M5:
-                outcome = Outcome.REJECTED if route.stop == "reject" else Outcome.DEFERRED
+                own = self.facts.policy.rules.get(rule.rule)
+                outcome = Outcome.REJECTED if own and own.stop == "reject" else Outcome.DEFERRED
                 yield Obstacle(f"rule:{rule.rule}", outcome, rule.description)
         failed = [(r.name, r.summary) for r in self.results if r.status == "failed"] + [
             (f"{item.kind} by {item.source}", item.summary)

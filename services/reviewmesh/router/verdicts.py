@@ -41,7 +41,7 @@ def verdict_of(position: Position) -> Verdict:
     case, change, route = position.case, position.facts.change, position.facts.route
     obstacles = sorted(position.obstacles, key=lambda each: -each.outcome.rank)
     outcome = obstacles[0].outcome if obstacles else Outcome.APPROVED
-    reasons = [each.reason for each in obstacles] or list(_grounds(position))
+    reasons = [each.reason for each in obstacles if each.outcome == outcome] or list(_grounds(position))
     if case.superseded_by:
         outcome, reasons = Outcome.SUPERSEDED, [f"The newer submission {case.superseded_by} replaces it."]
     waiting = outcome == Outcome.AWAITING_HUMAN

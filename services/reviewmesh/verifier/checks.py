@@ -70,7 +70,7 @@ async def _conclude(name: str, check: Check, first: Attempt, on_change: Run, on_
     return replace(
         result,
         status="failed",
-        summary=f"{counted(len(named), 'new failure')}: {listed(named, 3)}" if named else repeated[0].message,
+        summary=f"{counted(len(named), 'new failure')}." if named else repeated[0].message,
         flaky=flaky if len(repeated) < len(new) else (),
         findings=(*_findings(name, first, repeated, tests), *result.findings),
     )
@@ -106,9 +106,15 @@ def _new(run: Attempt, base: Attempt, tests: bool) -> list[Problem]:
 
 
 def _findings(name: str, run: Attempt, problems: list[Problem], tests: bool) -> Iterator[Finding]:
-    for problem in problems[:_MOST_FINDINGS]:
+    alike: dict[object, list[Problem]] = {}
+    for problem in problems:
+        alike.setdefault((problem.path, problem.line, problem.message) if problem.line else problem.id, []).append(
+            problem
+        )
+    for problem, *twins in list(alike.values())[:_MOST_FINDINGS]:
         place = f"file:{problem.path}" + (f":{problem.line}" if problem.line else "")
-        about = "" if problem.id == _UNEXPLAINED or not tests else f"{problem.id} fails: "
+        others = f", like {counted(len(twins), 'other test')}," if twins else ""
+        about = "" if problem.id == _UNEXPLAINED or not tests else f"{problem.id}{others} fails: "
         yield Finding(
             severity=Severity.HIGH if problem.blocking else Severity.LOW,
             type="test_failure" if tests else "check_failure",

@@ -119,7 +119,7 @@ def _mistakes(policy: Policy, parent: Policy) -> Iterator[tuple[Place, str]]:
             yield place, f"no check named {listed(unknown)} is declared under `checks`"
     try:
         for place, pattern in expressions.items():  # noqa: B007 - the handler reads `place`
-            patterns.any_of((pattern,))
+            patterns.any_of((pattern,)).compiled()
         for place, paths in globs.items():  # noqa: B007
             patterns.matches(paths, "")
     except ValueError as error:

@@ -56,10 +56,10 @@ def find(db: sqlite3.Connection, prefix: str) -> Row:
     prefix = prefix.strip().lower()
     query = "SELECT * FROM cases WHERE review_id >= ? AND review_id < ? LIMIT 3"
     found = _rows(db.execute(query, (prefix, f"{prefix}g"))) if re.fullmatch(r"[0-9a-f]+", prefix) else []
-    if not found or len(prefix) < _SHORTEST_PREFIX:
-        raise BadInput(
-            f"there is no case {shorten(prefix, 40)!r}; give at least {_SHORTEST_PREFIX} characters of an id"
-        )
+    if not found and len(prefix) >= _SHORTEST_PREFIX:
+        raise BadInput(f"there is no case {shorten(prefix, 40)!r}")
+    if len(prefix) < _SHORTEST_PREFIX:
+        raise BadInput(f"give at least {_SHORTEST_PREFIX} characters of an id")
     if len(found) > 1:
         raise BadInput(f"{prefix} could be {listed(row.review_id for row in found)}; give more of the id")
     return find(db, found[0].followed_by) if found[0].kind == "result" and found[0].followed_by else found[0]

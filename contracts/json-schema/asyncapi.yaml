@@ -1,0 +1,390 @@
+asyncapi: 3.0.0
+info:
+  title: reviewmesh
+  version: '1.0'
+defaultContentType: application/json
+channels:
+  change:
+    address: rm.log.change.{agent}.{submission_id}
+    parameters:
+      agent:
+        description: Up to 64 letters, digits, - and _.
+      submission_id:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      change:
+        name: change.submitted
+        payload:
+          $ref: ./change.submitted.json
+  attestation:
+    address: rm.log.attestation.{principal}.{message_id}
+    parameters:
+      principal:
+        description: Up to 64 letters, digits, - and _.
+      message_id:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      attestation:
+        name: evidence.attested
+        payload:
+          $ref: ./evidence.attested.json
+  raise:
+    address: rm.log.raise.{principal}.{message_id}
+    parameters:
+      principal:
+        description: Up to 64 letters, digits, - and _.
+      message_id:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      raise:
+        name: mode.raised
+        payload:
+          $ref: ./mode.raised.json
+  decision:
+    address: rm.log.decision.{principal}.{message_id}
+    parameters:
+      principal:
+        description: Up to 64 letters, digits, - and _.
+      message_id:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      decision:
+        name: decision.made
+        payload:
+          $ref: ./decision.made.json
+  checks_request:
+    address: rm.log.checks.request.{review_id}.{step}
+    parameters:
+      review_id:
+        description: Up to 64 letters, digits, - and _.
+      step:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      checks_request:
+        name: checks.requested
+        payload:
+          $ref: ./checks.requested.json
+  checks_report:
+    address: rm.log.checks.report.{review_id}.{step}
+    parameters:
+      review_id:
+        description: Up to 64 letters, digits, - and _.
+      step:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      checks_report:
+        name: checks.reported
+        payload:
+          $ref: ./checks.reported.json
+  review_request:
+    address: rm.log.review.request.{review_id}.{step}
+    parameters:
+      review_id:
+        description: Up to 64 letters, digits, - and _.
+      step:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      review_request:
+        name: review.requested
+        payload:
+          $ref: ./review.requested.json
+  review_report:
+    address: rm.log.review.report.{review_id}.{step}
+    parameters:
+      review_id:
+        description: Up to 64 letters, digits, - and _.
+      step:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      review_report:
+        name: review.reported
+        payload:
+          $ref: ./review.reported.json
+  progress:
+    address: rm.log.progress.{agent}.{review_id}
+    parameters:
+      agent:
+        description: Up to 64 letters, digits, - and _.
+      review_id:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      progress:
+        name: case.progressed
+        payload:
+          $ref: ./case.progressed.json
+  verdict:
+    address: rm.log.verdict.{agent}.{review_id}
+    parameters:
+      agent:
+        description: Up to 64 letters, digits, - and _.
+      review_id:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      verdict:
+        name: verdict.issued
+        payload:
+          $ref: ./verdict.issued.json
+  result:
+    address: rm.log.result.{agent}.{submission_id}
+    parameters:
+      agent:
+        description: Up to 64 letters, digits, - and _.
+      submission_id:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      result:
+        name: result.submitted
+        payload:
+          $ref: ./result.submitted.json
+  settlement:
+    address: rm.log.settlement.{principal}.{message_id}
+    parameters:
+      principal:
+        description: Up to 64 letters, digits, - and _.
+      message_id:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      settlement:
+        name: result.settled
+        payload:
+          $ref: ./result.settled.json
+  judgement:
+    address: rm.log.judgement.{agent}.{review_id}
+    parameters:
+      agent:
+        description: Up to 64 letters, digits, - and _.
+      review_id:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      judgement:
+        name: judgement.issued
+        payload:
+          $ref: ./judgement.issued.json
+  label:
+    address: rm.log.label.{principal}.{message_id}
+    parameters:
+      principal:
+        description: Up to 64 letters, digits, - and _.
+      message_id:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      label:
+        name: label.given
+        payload:
+          $ref: ./label.given.json
+  outcome:
+    address: rm.log.outcome.{principal}.{message_id}
+    parameters:
+      principal:
+        description: Up to 64 letters, digits, - and _.
+      message_id:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      outcome:
+        name: outcome.recorded
+        payload:
+          $ref: ./outcome.recorded.json
+  sample_request:
+    address: rm.log.sample.request.{principal}.{message_id}
+    parameters:
+      principal:
+        description: Up to 64 letters, digits, - and _.
+      message_id:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      sample_request:
+        name: sample.requested
+        payload:
+          $ref: ./sample.requested.json
+  sample:
+    address: rm.log.sample.drawn.{name}
+    parameters:
+      name:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      sample:
+        name: sample.drawn
+        payload:
+          $ref: ./sample.drawn.json
+  alarm:
+    address: rm.log.alarm.{name}
+    parameters:
+      name:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      alarm:
+        name: alarm.raised
+        payload:
+          $ref: ./alarm.raised.json
+  landing:
+    address: rm.log.landing.{name}
+    parameters:
+      name:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      landing:
+        name: commits.landed
+        payload:
+          $ref: ./commits.landed.json
+  receipt:
+    address: rm.log.receipt.{principal}.{message_id}
+    parameters:
+      principal:
+        description: Up to 64 letters, digits, - and _.
+      message_id:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      receipt:
+        name: receipt.issued
+        payload:
+          $ref: ./receipt.issued.json
+  refusal:
+    address: rm.log.refusal.{service}.{sender}.{position}
+    parameters:
+      service:
+        description: Up to 64 letters, digits, - and _.
+      sender:
+        description: Up to 64 letters, digits, - and _.
+      position:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      refusal:
+        name: message.refused
+        payload:
+          $ref: ./message.refused.json
+  timer:
+    address: rm.timer.{review_id}.{due}
+    parameters:
+      review_id:
+        description: Up to 64 letters, digits, - and _.
+      due:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      timer:
+        name: timer.set
+        payload:
+          $ref: ./timer.set.json
+  seal:
+    address: rm.seal
+    parameters: {}
+    messages:
+      seal:
+        name: batch.sealed
+        payload:
+          $ref: ./batch.sealed.json
+operations:
+  change:
+    action: receive
+    channel:
+      $ref: '#/channels/change'
+    summary: Written by any agent, any ci, any approver.
+  attestation:
+    action: receive
+    channel:
+      $ref: '#/channels/attestation'
+    summary: Written by any ci.
+  raise:
+    action: receive
+    channel:
+      $ref: '#/channels/raise'
+    summary: Written by any agent, any ci, any approver, any auditor.
+  decision:
+    action: receive
+    channel:
+      $ref: '#/channels/decision'
+    summary: Written by any approver.
+  checks_request:
+    action: send
+    channel:
+      $ref: '#/channels/checks_request'
+    summary: Written by the router.
+  checks_report:
+    action: send
+    channel:
+      $ref: '#/channels/checks_report'
+    summary: Written by the verifier.
+  review_request:
+    action: send
+    channel:
+      $ref: '#/channels/review_request'
+    summary: Written by the router.
+  review_report:
+    action: send
+    channel:
+      $ref: '#/channels/review_report'
+    summary: Written by the reviewer.
+  progress:
+    action: send
+    channel:
+      $ref: '#/channels/progress'
+    summary: Written by the router.
+  verdict:
+    action: send
+    channel:
+      $ref: '#/channels/verdict'
+    summary: Written by the router.
+  result:
+    action: receive
+    channel:
+      $ref: '#/channels/result'
+    summary: Written by any agent, any ci, any approver.
+  settlement:
+    action: receive
+    channel:
+      $ref: '#/channels/settlement'
+    summary: Written by any approver.
+  judgement:
+    action: send
+    channel:
+      $ref: '#/channels/judgement'
+    summary: Written by the judge.
+  label:
+    action: receive
+    channel:
+      $ref: '#/channels/label'
+    summary: Written by any approver, any auditor.
+  outcome:
+    action: receive
+    channel:
+      $ref: '#/channels/outcome'
+    summary: Written by the auditor, any approver, any auditor.
+  sample_request:
+    action: receive
+    channel:
+      $ref: '#/channels/sample_request'
+    summary: Written by any approver, any auditor.
+  sample:
+    action: send
+    channel:
+      $ref: '#/channels/sample'
+    summary: Written by the auditor.
+  alarm:
+    action: send
+    channel:
+      $ref: '#/channels/alarm'
+    summary: Written by the auditor.
+  landing:
+    action: send
+    channel:
+      $ref: '#/channels/landing'
+    summary: Written by the auditor.
+  receipt:
+    action: send
+    channel:
+      $ref: '#/channels/receipt'
+    summary: Written by the router, the judge, the auditor.
+  refusal:
+    action: send
+    channel:
+      $ref: '#/channels/refusal'
+    summary: Written by the router, the verifier, the reviewer, the judge, the auditor.
+  timer:
+    action: send
+    channel:
+      $ref: '#/channels/timer'
+    summary: Written by the router.
+  seal:
+    action: send
+    channel:
+      $ref: '#/channels/seal'
+    summary: Written by the auditor.

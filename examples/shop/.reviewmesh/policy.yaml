@@ -1,0 +1,2 @@
+checks:
+  tests: {run: python3 -m unittest}

@@ -1,0 +1,1 @@
+CREATE TABLE orders (id integer PRIMARY KEY, email text, total_cents integer NOT NULL);

@@ -1,0 +1,102 @@
+"""Writes the files that derive from the code: JSON Schemas, AsyncAPI, the command reference and the lifecycle.
+
+Run it with `make generate`. A test fails when a committed file has drifted.
+"""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+import yaml
+from cyclopts import App
+from rich.console import Console
+
+from reviewmesh.cli import COMMANDS, application
+from reviewmesh.foundation.bus import roles
+from reviewmesh.router.lifecycle import HEEDS, MOVES
+from reviewmesh_contracts.base import SCHEMA_VERSION
+from reviewmesh_contracts.subjects import EVENTS, Subject
+
+ROOT = Path(__file__).parent.parent
+SCHEMAS = Path("contracts/json-schema")
+
+
+def tag(subject: Subject) -> str:
+    assert subject.event
+    return str(subject.event.__struct_config__.tag)
+
+
+def schema(subject: Subject) -> str:
+    whole = msgspec.json.schema(subject.event)
+    own = whole["$defs"][whole["$ref"].rpartition("/")[2]]
+    own["required"].insert(1, "schema_version")
+    own["properties"]["schema_version"]["pattern"] = rf"^{SCHEMA_VERSION.partition('.')[0]}\."
+    for definition in whole["$defs"].values():
+        if "description" in definition:
+            definition["description"] = " ".join(definition["description"].split())
+    return json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **whole}, indent=1) + "\n"
+
+
+def asyncapi() -> str:
+    channels, operations = {}, {}
+    for name, subject in EVENTS.items():
+        channels[name] = {
+            "address": ".".join((subject.prefix, *(f"{{{each}}}" for each in subject.parameters))),
+            "parameters": {each: {"description": "Up to 64 letters, digits, - and _."} for each in subject.parameters},
+            "messages": {name: {"name": tag(subject), "payload": {"$ref": f"./{tag(subject)}.json"}}},
+        }
+        every = {
+            **{f"the {n}": r for n, r in roles.SERVICES.items()},
+            **{f"any {n}": r for n, r in roles.MEMBERS.items()},
+        }
+        senders = [who for who, role in every.items() if any(map(subject.holds, role.writes))]
+        operations[name] = {
+            "action": "send" if all(who.startswith("the ") for who in senders) else "receive",
+            "channel": {"$ref": f"#/channels/{name}"},
+            "summary": f"Written by {', '.join(senders)}.",
+        }
+    head = {"asyncapi": "3.0.0", "info": {"title": "reviewmesh", "version": SCHEMA_VERSION}}
+    whole = head | {"defaultContentType": "application/json", "channels": channels, "operations": operations}
+    return yaml.safe_dump(whole, sort_keys=False, width=120)
+
+
+def commands() -> str:
+    app = application()
+
+    def entries(path: tuple[str, ...], own: App) -> Iterator[str]:
+        if children := [name for name in own if not name.startswith("-")]:
+            for name in children:
+                yield from entries((*path, name), own[name])
+            return
+        out = io.StringIO()
+        app.help_print(path, console=Console(file=out, width=112, color_system=None))
+        text = "\n".join(line.rstrip() for line in out.getvalue().strip().splitlines())
+        yield f"## {' '.join(path)}\n\n```text\n{text}\n```\n"
+
+    opening = "# Commands\n\nThis page is generated from `reviewmesh COMMAND --help`.\n"
+    return "\n".join((opening, *(entry for name in COMMANDS for entry in entries((name,), app[name]))))
+
+
+def lifecycle() -> str:
+    arrows = "".join(f"    {phase} --> {to}\n" for phase, moves in MOVES.items() for to in moves)
+    rows = "".join(f"| {phase} | {', '.join(e.__name__ for e in events)} |\n" for phase, events in HEEDS.items())
+    drawn = f"```mermaid\nstateDiagram-v2\n    direction LR\n{arrows}```\n\n| phase | events that it heeds |\n| --- | --- |\n{rows}"
+    page = (ROOT / "docs/architecture.md").read_text()
+    return re.sub(r"(?s)(<!-- generated -->\n).*(<!-- end -->)", lambda found: found[1] + drawn + found[2], page)
+
+
+def generated() -> dict[Path, str]:
+    return {SCHEMAS / f"{tag(subject)}.json": schema(subject) for subject in EVENTS.values()} | {
+        SCHEMAS / "asyncapi.yaml": asyncapi(),
+        Path("docs/commands.md"): commands(),
+        Path("docs/architecture.md"): lifecycle(),
+    }
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        (ROOT / path).parent.mkdir(parents=True, exist_ok=True)
+        (ROOT / path).write_text(text)

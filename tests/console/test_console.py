@@ -1,0 +1,185 @@
+"""The console, in headless Chromium and over plain HTTP."""
+
+import asyncio
+import re
+import shutil
+
+import httpx2
+import pytest
+from playwright.async_api import async_playwright, expect
+
+from reviewmesh.console import service
+from reviewmesh.foundation.addresses import available
+from reviewmesh.foundation.bus import principals
+from reviewmesh.hosting import services
+from reviewmesh_contracts import subjects
+from reviewmesh_contracts.oversight import SampleRequested
+from support.commands import reported, reviewmesh, up
+from support.meshes import credentials, need, until
+from support.models import assessment, finding, opinion
+from support.repos import FIXED, MIGRATION
+
+MARKUP = '<img src=x onerror="window.ran=1"><b>bold'
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+async def answering(url):
+    try:
+        async with httpx2.AsyncClient(trust_env=False) as client:
+            return (await client.get(f"{url}/healthz")).is_success
+    except httpx2.TransportError:
+        return False
+
+
+@pytest.fixture
+async def console(mesh):
+    listen = available("127.0.0.1:0", 0)
+    task = asyncio.create_task(service.serve(mesh.url, mesh.home, mesh.config, listen))
+    await until(lambda: answering(f"http://{listen}"))
+    yield f"http://{listen}"
+    await services.cancel(task)
+
+
+def token(mesh, name):
+    return principals.as_token(credentials(mesh.home, name))
+
+
+def csrf(page):
+    return re.search(r'name="csrf" value="([^"]+)"', page.text)[1]
+
+
+async def sign_in(client, secret):
+    return await client.post("/sign-in", data={"csrf": csrf(await client.get("/sign-in")), "token": secret})
+
+
+@pytest.fixture
+async def web(console):
+    async with httpx2.AsyncClient(base_url=console, trust_env=False) as client:
+        yield client
+
+
+@pytest.fixture
+async def page():
+    program = need(
+        shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome"), "Chromium"
+    )
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield await browser.new_page()
+        await browser.close()
+
+
+async def test_a_person_signs_in_and_approves_a_migration_and_its_submitter_gets_approved(mesh, model, console, page):
+    said = finding("ADD COLUMN note", severity="medium", description=f"It locks the table {MARKUP}")
+    model.script = lambda request: assessment(request, findings=[said])
+    change = MIGRATION | {f"migrations/{MARKUP}.sql": f"-- </td>{MARKUP}\nSELECT 1;\n"}
+    waiting = await mesh.review(change, goal=f"Add notes {MARKUP}", notes=MARKUP, evidence={"rollback_plan": MARKUP})
+    submitter = asyncio.create_task(mesh.verdict(waiting.review_id, final=True))
+    requests, errors = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: errors.extend([message.text] * (message.type == "error")))
+    await page.goto(console)
+    await page.get_by_label("Your token").fill(token(mesh, "approver"))
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_role("link", name=f"Add notes {MARKUP}")).to_be_visible()
+    await page.wait_for_load_state()
+    await page.keyboard.press("j")
+    await page.keyboard.press("Enter")
+    await expect(page.locator(".diff .finding")).to_contain_text(f"It locks the table {MARKUP}")
+    await expect(page.locator(".file summary").last).to_contain_text(f"migrations/{MARKUP}.sql")
+    assert await page.locator("main img, main b").count() == 0 and not await page.evaluate("window.ran")
+    await page.get_by_role("button", name="Wrong").click()
+    await expect(page.get_by_role("button", name="Wrong")).to_have_attribute("aria-pressed", "true")
+    await page.wait_for_load_state()
+    await page.keyboard.press("d")
+    await page.keyboard.type("The column is additive.")
+    await page.keyboard.press("Tab")
+    await page.keyboard.press("Enter")
+    await expect(page.locator(".facts .approved")).to_be_visible()
+    verdict = await submitter
+    assert (verdict.verdict, verdict.decisions[0].reason) == ("approved", "The column is additive.")
+    assert (await mesh.events(subjects.DECISION))[0].seconds_spent >= 1
+    assert errors == [] and all(url.startswith(console) for url in requests)
+
+
+async def test_every_page_needs_a_session_and_has_a_strict_policy(mesh, web):
+    name = (await mesh.review({"shop.py": FIXED})).review_id
+    paths = ["/", "/search?q=shop", "/agents", "/label", f"/cases/{name}", f"/cases/{name}/raw"]
+    assert {(await web.get(path)).headers["location"][:8] for path in paths} == {"/sign-in"}
+    await sign_in(web, token(mesh, "viewer"))
+    for path in paths:
+        page = await web.get(path)
+        assert page.status_code == 200 and page.headers["content-security-policy"].startswith("default-src 'none'")
+    assert (await web.get("/cases/ffff")).status_code == 404
+    await web.post("/sign-out", data={"csrf": csrf(await web.get("/"))})
+    assert (await web.get("/")).status_code == 303
+
+
+async def test_a_token_cannot_claim_a_role_that_the_broker_does_not_give(mesh, web):
+    name = (await mesh.review({"shop.py": FIXED})).review_id
+    agent = credentials(mesh.home, "agent")
+    posing = type(agent)(name="agent", role="approver", password=agent.password, public_keys=agent.public_keys)
+    guessing = type(agent)(name="approver", role="approver", password="guess")
+    for secret in ("", "rubbish é", token(mesh, "agent"), *map(principals.as_token, (posing, guessing))):
+        assert (await sign_in(web, secret)).status_code == 403
+    await sign_in(web, token(mesh, "viewer"))
+    page = await web.get(f"/cases/{name}")
+    refused = await web.post(
+        f"/cases/{name}/decide", data={"csrf": csrf(page), "action": "approve", "reason": "Typed with care."}
+    )
+    assert "Approve" not in page.text and refused.status_code == 400 and "Typed with care." in refused.text
+
+
+async def test_a_form_from_elsewhere_or_a_foreign_host_is_refused(mesh, web):
+    name = (await mesh.review({"shop.py": FIXED})).review_id
+    assert (await web.post("/sign-in", data={"token": token(mesh, "approver")})).status_code == 403
+    await sign_in(web, token(mesh, "approver"))
+    form, place = {"csrf": csrf(await web.get("/")), "action": "approve", "reason": "Fine."}, f"/cases/{name}/decide"
+    refused = [
+        await web.post(place, data=form | {"csrf": "guess"}),
+        await web.post(place, data=form, headers={"Origin": "http://127.0.0.1:1"}),
+        await web.post(place, data=form, headers={"Sec-Fetch-Site": "same-site"}),
+        await web.get("/", headers={"Host": "rebound.example"}),
+        await web.get(place, params=form),
+        await web.post(place, data=form | {"shown": "an earlier verdict"}),
+    ]
+    assert [each.status_code for each in refused] == [403, 403, 403, 400, 405, 400] and not await mesh.finals(name)
+    assert (await web.post(place, data=form)).status_code == 303 and await mesh.finals(name)
+
+
+async def test_blind_review_shows_the_work_and_nothing_of_its_verdict(mesh, model, web):
+    model.script = lambda request: assessment(request, findings=[finding("round(sum(prices), 2)")])
+    name = (await mesh.review({"shop.py": FIXED}, by="other-agent")).review_id
+    await (await mesh.client("inspector")).ask(subjects.SAMPLE_REQUEST, SampleRequested(size=5), "auditor")
+    await sign_in(web, token(mesh, "inspector"))
+    page = await web.get("/label")
+    assert "Round totals" in page.text and not re.search(
+        r"empty cart|changes.required|other-agent|R1|M2", page.text.replace(csrf(page), "")
+    )
+    await web.post(
+        f"/cases/{name}/label", data={"csrf": csrf(page), "label": "bad", "severity": "high", "seconds": "90"}
+    )
+    (given,) = await mesh.events(subjects.LABEL)
+    assert (given.label, given.blind, given.seconds_spent) == ("bad", True, 90)
+    assert "Nothing waits for your label" in (await web.get("/label")).text
+
+
+async def test_a_result_is_settled_from_its_page(mesh, model, web):
+    model.script = lambda request: opinion(request, confidence=0.3)
+    name = (await mesh.judge({"answer": MARKUP}, {"tone": MARKUP}, payload=MARKUP, agent=MARKUP)).review_id
+    await sign_in(web, token(mesh, "approver"))
+    page = await web.get(f"/cases/{name}")
+    assert "&lt;img src=x" in page.text and "<img src=x" not in page.text + (await web.get("/")).text
+    await web.post(f"/cases/{name}/decide", data={"csrf": csrf(page), "action": "revise", "reason": "Cite a page."})
+    assert (await (await mesh.client()).judgement(name)).verdict == "revise"
+
+
+async def test_up_serves_the_console_and_revoking_a_person_ends_their_session():
+    with up() as (_, mesh):
+        await until(lambda: answering(mesh["console"]))
+        reported("principal", "add", "lead", "--role", "approver")
+        async with httpx2.AsyncClient(base_url=mesh["console"], trust_env=False) as web:
+            await sign_in(web, reviewmesh("principal", "token", "lead").stdout)
+            assert (await web.get("/")).status_code == 200
+            reviewmesh("principal", "revoke", "lead")
+            assert (await web.get("/")).status_code == 303
