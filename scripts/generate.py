@@ -83,7 +83,8 @@ def commands() -> str:
 def lifecycle() -> str:
     arrows = "".join(f"    {phase} --> {to}\n" for phase, moves in MOVES.items() for to in moves)
     rows = "".join(f"| {phase} | {', '.join(e.__name__ for e in events)} |\n" for phase, events in HEEDS.items())
-    drawn = f"```mermaid\nstateDiagram-v2\n    direction LR\n{arrows}```\n\n| phase | events that it heeds |\n| --- | --- |\n{rows}"
+    drawn = f"```mermaid\nstateDiagram-v2\n    direction LR\n{arrows}```\n\n"
+    drawn += f"| phase | events that it heeds |\n| --- | --- |\n{rows}"
     page = (ROOT / "docs/architecture.md").read_text()
     return re.sub(r"(?s)(<!-- generated -->\n).*(<!-- end -->)", lambda found: found[1] + drawn + found[2], page)
 

@@ -39,7 +39,7 @@ def test_a_golden_event_opens_whole_and_follows_its_schema(path):
     assert keeps(json.loads(encode(decode(path.read_bytes(), KINDS[path.stem]))), fields)
     assert jsonschema_rs.is_valid(json.loads((ROOT / "contracts/json-schema" / path.name).read_text()), fields)
     assert decode(json.dumps(fields | {"schema_version": "1.9", "new_field": 1}).encode(), KINDS[path.stem])
-    with pytest.raises(ContractError, match="schema version '2.0' is unknown"):
+    with pytest.raises(ContractError, match=r"schema version '2\.0' is unknown"):
         decode(json.dumps(fields | {"schema_version": "2.0"}).encode(), KINDS[path.stem])
     if "signature" in fields:
         key = json.loads(path.with_name("keys.json").read_text())[path.stem]

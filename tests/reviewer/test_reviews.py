@@ -29,6 +29,7 @@ FAILURES = {
     "a citation of context alone": lambda r: assessment(
         r, examined=[{"hunk": "H1", "quote": "def total(prices):", "observation": "It is all quite right."}]
     ),
+    "a conflict and no evidence": lambda r: assessment(r, examined=[], goal_conflict="The goal is the goal of it."),
     "looks fine": lambda r: assessment(r, examined=[assessment(r)["examined"][0] | {"observation": "Looks fine"}]),
     "an unknown severity": lambda r: assessment(r, findings=[finding("round", severity="blocker")]),
     **{

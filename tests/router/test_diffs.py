@@ -124,7 +124,8 @@ def test_a_mangled_diff_is_read_or_refused_and_never_crashes(edits):
 
 
 async def test_the_router_reads_what_the_patch_does_and_not_how_it_is_worded(mesh):
-    whole = f"--- a/shop.py\n+++ b/shop.py\n@@ -1,2 +1,2 @@\n{''.join(f'{m}{line}' for m, text in (('-', SHOP), ('+', FIXED)) for line in text.splitlines(True))}"
+    lines = (mark + line for mark, text in (("-", SHOP), ("+", FIXED)) for line in text.splitlines(keepends=True))
+    whole = "--- a/shop.py\n+++ b/shop.py\n@@ -1,2 +1,2 @@\n" + "".join(lines)
     reworded, usual = await mesh.review(whole.encode()), await mesh.review({"shop.py": FIXED})
     assert (reworded.evidence.diff_hash, reworded.evidence.tree) == (usual.evidence.diff_hash, usual.evidence.tree)
 

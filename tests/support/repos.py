@@ -7,7 +7,16 @@ import yaml
 SHOP = "def total(prices):\n    return sum(prices)\n"
 FIXED = "def total(prices):\n    return round(sum(prices), 2)\n"
 BROKEN = "def total(prices):\n    return sum(prices) + 1\n"
-TESTS = "from shop import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n\n\ndef test_runs():\n    total([])\n"
+TESTS = """from shop import total
+
+
+def test_total():
+    assert total([1, 2]) == 3
+
+
+def test_runs():
+    total([])
+"""
 MIGRATION = {"migrations/002_note.sql": "ALTER TABLE orders ADD COLUMN note text;\n"}
 DROP = {"migrations/003_drop.sql": "ALTER TABLE orders DROP COLUMN email;\n"}
 QUICK = {"checks": {"tests": {"run": "! grep -F '+ 1' shop.py"}}}

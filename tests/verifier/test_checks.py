@@ -72,7 +72,11 @@ def test_tests_import_the_patched_code_and_not_an_editable_install(tmp_path):
 
 def test_a_node_project_runs_with_its_own_node_modules(tmp_path):
     need(shutil.which("npm"), "npm")
-    test = "const { test } = require('node:test');\ntest('adds', () => {\n  require('node:assert').equal(require('./sum')(1, 2), 3);\n});\ntest('loads', () => {});\n"
+    test = """const { test } = require('node:test');
+        test('adds', () => {
+          require('node:assert').equal(require('./sum')(1, 2), 3);
+        });
+        test('loads', () => {});"""
     files = {"package.json": json.dumps({"scripts": {"test": "node --test"}}), ".gitignore": "node_modules\n"}
     repo = Repo(tmp_path / "project", files | {"sum.js": "module.exports = require('add');\n", "sum.test.js": test})
     repo.write({"node_modules/add/index.js": "module.exports = (a, b) => a + b;\n"})

@@ -44,13 +44,15 @@ def ground(assessment: Assessment, packet: Packet, dimension: Dimension) -> Grou
     }
     findings = merged(_finding(each, packet, dimension) for each in assessment.findings)
     serious = sum(finding.severity >= Severity.HIGH for finding in findings)
+    # A reviewer that has not shown that it read the diff cannot hold it up for conflicting with the goal.
+    conflict = len(examined) == len(hunks) and _says_something(assessment.goal_conflict)
     return Grounded(
         findings=findings[: serious + _MOST_ADVICE],
         examined=tuple(examined.values()),
         uncovered=tuple(f"{name} ({hunk.path})" for name, hunk in hunks.items() if name not in examined),
         confidence=assessment.confidence,
         needed_files=tuple(shorten(path.strip(), 500) for path in assessment.needed_files[:20] if path.strip()),
-        goal_conflict=shorten(assessment.goal_conflict, 1000) if _says_something(assessment.goal_conflict) else "",
+        goal_conflict=shorten(assessment.goal_conflict, 1000) if conflict else "",
     )
 
 
