@@ -21,8 +21,8 @@ from reviewmesh.foundation.bus import principals
 from reviewmesh.foundation.bus.connection import Bus, connected
 from reviewmesh.foundation.config import Config
 from reviewmesh.foundation.home import Home
+from reviewmesh.foundation.together import cancel
 from reviewmesh.hosting.broker import broker
-from reviewmesh.hosting.services import cancel
 from reviewmesh_contracts import subjects
 from reviewmesh_contracts.codec import encode
 from reviewmesh_contracts.verdicts import Evidence, Reviewer, Scope, Verdict

@@ -1,4 +1,4 @@
-"""Writes the files that derive from the code: JSON Schemas, AsyncAPI, the command reference and the lifecycle.
+"""Writes the files that derive from the code: schemas, the command reference, the lifecycle, dashboards and alerts.
 
 Run it with `make generate`. A test fails when a committed file has drifted.
 """
@@ -14,13 +14,18 @@ import yaml
 from cyclopts import App
 from rich.console import Console
 
+import alerts
+import dashboards
 from reviewmesh.cli import COMMANDS, application
 from reviewmesh.foundation.bus import roles
+from reviewmesh.hosting.deployment import node_configuration
 from reviewmesh.router.lifecycle import HEEDS, MOVES
 from reviewmesh_contracts.base import SCHEMA_VERSION
 from reviewmesh_contracts.subjects import EVENTS, Subject
 
 ROOT = Path(__file__).parent.parent
+NODES = ("nats:4222", "nats-2:4222", "nats-3:4222")
+CLUSTER_NOTE = "# The first of three nodes, as `reviewmesh deploy init` writes it, less its route password.\n"
 SCHEMAS = Path("contracts/json-schema")
 
 
@@ -90,11 +95,19 @@ def lifecycle() -> str:
 
 
 def generated() -> dict[Path, str]:
-    return {SCHEMAS / f"{tag(subject)}.json": schema(subject) for subject in EVENTS.values()} | {
-        SCHEMAS / "asyncapi.yaml": asyncapi(),
-        Path("docs/commands.md"): commands(),
-        Path("docs/architecture.md"): lifecycle(),
-    }
+    return (
+        {SCHEMAS / f"{tag(subject)}.json": schema(subject) for subject in EVENTS.values()}
+        | {
+            SCHEMAS / "asyncapi.yaml": asyncapi(),
+            Path("docs/commands.md"): commands(),
+            Path("docs/architecture.md"): lifecycle(),
+            Path("docs/runbooks.md"): alerts.runbooks(),
+            Path("deploy/prometheus/alerts.yml"): alerts.for_prometheus(),
+            Path("grafana/provisioning/alerting/reviewmesh.yaml"): alerts.for_grafana(),
+            Path("deploy/cluster-node.example.conf"): CLUSTER_NOTE + node_configuration(NODES, 0, "GENERATED"),
+        }
+        | {Path(f"grafana/dashboards/{name}.json"): text for name, text in dashboards.generated().items()}
+    )
 
 
 if __name__ == "__main__":

@@ -226,6 +226,28 @@ channels:
         name: commits.landed
         payload:
           $ref: ./commits.landed.json
+  release:
+    address: rm.log.release.{principal}.{message_id}
+    parameters:
+      principal:
+        description: Up to 64 letters, digits, - and _.
+      message_id:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      release:
+        name: release.requested
+        payload:
+          $ref: ./release.requested.json
+  brake:
+    address: rm.log.brake.{name}
+    parameters:
+      name:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      brake:
+        name: brake.changed
+        payload:
+          $ref: ./brake.changed.json
   receipt:
     address: rm.log.receipt.{principal}.{message_id}
     parameters:
@@ -368,6 +390,16 @@ operations:
     channel:
       $ref: '#/channels/landing'
     summary: Written by the auditor.
+  release:
+    action: receive
+    channel:
+      $ref: '#/channels/release'
+    summary: Written by any approver.
+  brake:
+    action: send
+    channel:
+      $ref: '#/channels/brake'
+    summary: Written by the router.
   receipt:
     action: send
     channel:

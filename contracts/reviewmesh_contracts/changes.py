@@ -1,5 +1,6 @@
 """What agents, CI and people send about a change. Nothing here is trusted to lower its risk."""
 
+from datetime import datetime
 from typing import Literal
 
 from reviewmesh_contracts.base import Content, Count, Event, Fraction, GitId, Record, Sha256
@@ -90,11 +91,12 @@ class ModeRaised(Event, frozen=True, kw_only=True, tag="mode.raised"):
 
 
 class DecisionMade(Event, frozen=True, kw_only=True, tag="decision.made"):
-    """An approver decides, on the diff and policy that they were shown."""
+    """An approver decides, on the diff and policy that they were shown. `shown_at` is that verdict's `created_at`."""
 
     review_id: str
     decision: Literal["approve", "reject", "override", "retry"]
     reason: str
     diff_hash: Sha256 | None
     policy_hash: Sha256 | None
+    shown_at: datetime | None = None
     seconds_spent: Count | None = None

@@ -76,3 +76,18 @@ class CommitsLanded(Event, frozen=True, kw_only=True, tag="commits.landed"):
     review_id: str | None = None
     approved: bool = False
     reverse_hash: str | None = None
+
+
+class BrakeChanged(Event, frozen=True, kw_only=True, tag="brake.changed"):
+    """The router set or released the brake on some traffic: `agent:NAME`, or `route:RISK-MODE`."""
+
+    traffic: str
+    on: bool
+    reason: str
+
+
+class ReleaseRequested(Event, frozen=True, kw_only=True, tag="release.requested"):
+    """An approver releases a brake. From then on only later cases count against that traffic."""
+
+    traffic: Note
+    reason: Note

@@ -25,6 +25,7 @@ class PolicyRef(Record, frozen=True, kw_only=True):
     version: str
     hash: str
     source: str
+    false_approval_target: float
 
 
 class ChangedFile(Record, frozen=True, kw_only=True):

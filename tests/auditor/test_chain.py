@@ -153,3 +153,10 @@ def test_an_export_verifies_offline_with_the_public_key_alone(repo, tmp_path):
         done.returncode == 1 and "position 2: the event was edited" in done.stdout and "cannot be read" in done.stdout
     )
     assert not (tmp_path / "elsewhere").exists()
+
+
+async def test_a_review_bought_in_a_linked_case_counts_when_it_is_reused(mesh, model):
+    approved, desk = await mesh.review({"shop.py": FIXED}), await mesh.desk()
+    await mesh.verdict((await desk.raise_mode(desk.find(approved.review_id), "M3", "It is money.")).review_id)
+    assert (await mesh.review({"shop.py": FIXED})).sub_verdicts[0].reused
+    assert faults(mesh, await exported(mesh)) == []

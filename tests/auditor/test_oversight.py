@@ -135,3 +135,13 @@ def test_search_takes_words_as_words(words):
     name = record.verdict(reasons=("The cents were lost.",))
     assert cases.search(record.db, words) == []
     assert [row.review_id for row in cases.search(record.db, "CENT lost")] == [name]
+
+
+def test_putting_a_false_approval_right_does_not_erase_it_and_superseded_work_still_costs():
+    record = Record()
+    wrong = record.verdict()
+    draw(record, 1)
+    record.label(wrong, good=False)
+    record.verdict(verdict="rejected", supersedes=wrong)
+    record.verdict(verdict="superseded", cost_usd=0.5)
+    assert (whole(record).rates["false_approval_rate"].value, whole(record).dollars) == (1, 0.5)

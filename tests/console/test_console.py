@@ -11,7 +11,7 @@ from playwright.async_api import async_playwright, expect
 from reviewmesh.console import service
 from reviewmesh.foundation.addresses import available
 from reviewmesh.foundation.bus import principals
-from reviewmesh.hosting import services
+from reviewmesh.foundation.together import cancel
 from reviewmesh_contracts import subjects
 from reviewmesh_contracts.oversight import SampleRequested
 from support.commands import reported, reviewmesh, up
@@ -37,7 +37,7 @@ async def console(mesh):
     task = asyncio.create_task(service.serve(mesh.url, mesh.home, mesh.config, listen))
     await until(lambda: answering(f"http://{listen}"))
     yield f"http://{listen}"
-    await services.cancel(task)
+    await cancel(task)
 
 
 def token(mesh, name):

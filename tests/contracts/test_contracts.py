@@ -1,6 +1,5 @@
 """Golden events of every released version stay readable, and what is generated has not drifted."""
 
-import importlib.util
 import json
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import generate
 from reviewmesh.foundation.signing import is_signed
 from reviewmesh_contracts.codec import ContractError, decode, encode
 from reviewmesh_contracts.subjects import EVENTS
@@ -58,6 +58,4 @@ def test_a_mangled_event_is_read_or_refused_and_never_crashes(path, data):
 
 
 def test_generated_files_have_not_drifted():
-    spec = importlib.util.spec_from_file_location("generate", ROOT / "scripts/generate.py")
-    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
-    assert [str(path) for path, text in module.generated().items() if (ROOT / path).read_text() != text] == []
+    assert [str(path) for path, text in generate.generated().items() if (ROOT / path).read_text() != text] == []

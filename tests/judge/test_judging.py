@@ -307,3 +307,20 @@ def test_a_bad_line_does_not_lose_the_rest_of_a_batch(tmp_path, model):
         "score": 1,
     }
     assert reported("audit", "verify")["approvals"] == 1
+
+
+async def test_a_repeat_of_a_judgement_that_cost_nothing_still_bears_its_signature(mesh):
+    assert await mesh.judge("") == await mesh.judge("")
+
+
+async def test_a_cross_check_that_fails_confirms_nothing(mesh, model, rubric):
+    await rubric(cross_check_share=1)
+    model.script = lambda request: Reply(opinion(request), stop_reason="refusal" if model.requests[1:] else "end_turn")
+    assert (await mesh.judge(GOOD)).escalation == "judge_failed"
+
+
+async def test_a_task_that_went_to_a_person_is_not_ended_behind_their_back(mesh, model, rubric):
+    await rubric(rounds=1)
+    model.script = lambda request: opinion(request, [1 if "Best" in request.material else 0.7] * 4)
+    verdicts = [(await mesh.judge(f"{GOOD} {word}.")).verdict for word in ("One", "Two", "Best")]
+    assert verdicts == ["revise", "escalated_to_human", "escalated_to_human"]

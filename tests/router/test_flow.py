@@ -7,6 +7,7 @@ import pytest
 
 from reviewmesh.foundation.bus.connection import Bus
 from reviewmesh.foundation.errors import Unreachable
+from reviewmesh.foundation.together import cancel
 from reviewmesh.hosting import services
 from reviewmesh_contracts import subjects
 from reviewmesh_contracts.audit import MessageRefused
@@ -261,6 +262,20 @@ async def test_replicas_agree_on_one_verdict_for_each_case(mesh, model):
     changes = [{"migrations/002.sql": f"{MIGRATION['migrations/002_note.sql']}-- {n}\n"} for n in range(6)]
     ids = [await mesh.submit(change, evidence=PLAN) for change in changes]
     verdicts = [await mesh.verdict(review_id) for review_id in ids]
-    await services.cancel(*twins)
+    await cancel(*twins)
     assert {(each.escalation, len(each.sub_verdicts)) for each in verdicts} == {("policy", 4)}
     assert (len(await mesh.events(subjects.VERDICT)), len(model.requests)) == (6, 24)
+
+
+async def test_an_attestation_stands_in_for_a_check_only_if_it_is_the_one_of_its_kind(mesh, repo, model):
+    absent = {"run": "no-such-program"}
+    for checks, outcome in (({"tests": absent}, "approved"), ({"tests": {"run": "true"}, "more": absent}, "deferred")):
+        repo.set_policy(checks=checks)
+        await attest(mesh, (await mesh.review({"shop.py": FIXED})).evidence)
+        assert (await mesh.review({"shop.py": FIXED})).verdict == outcome
+
+
+async def test_a_repository_that_lacks_a_blob_is_not_blamed_on_the_agent(mesh, repo):
+    diff, blob = repo.diff({"shop.py": FIXED}), repo.git("rev-parse", "HEAD:shop.py").strip()
+    (repo.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    assert (await mesh.review(diff)).escalation == "review_failed"

@@ -4,7 +4,8 @@ import asyncio
 
 import pytest
 
-from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.bus.connection import Bus
+from reviewmesh.foundation.errors import BadInput, Unreachable
 from reviewmesh.foundation.record import cases
 from reviewmesh_contracts import subjects
 from reviewmesh_contracts.changes import DecisionMade, ModeRaised
@@ -169,3 +170,75 @@ async def test_retry_runs_only_the_steps_that_failed(mesh, model):
     model.script = assessment
     retried = await mesh.decide(failed.review_id, "retry")
     assert (failed.escalation, retried.escalation, len(model.requests)) == ("review_failed", "policy", 5)
+
+
+async def test_an_override_does_not_settle_a_review_that_fails_afterwards(mesh, model):
+    model.script = lambda _: Reply("no", status=400)
+    lifted = await mesh.decide((await mesh.review({"shop.py": BROKEN})).review_id, "override")
+    assert lifted.escalation == "review_failed"
+    assert (await mesh.decide(lifted.review_id)).verdict == "approved"
+
+
+async def test_overriding_a_deferral_spares_no_review(mesh, model):
+    lifted = await mesh.decide((await mesh.review(MIGRATION)).review_id, "override")
+    assert (lifted.verdict, len(lifted.sub_verdicts), len(lifted.evidence.test_runs)) == ("approved", 4, 1)
+
+
+async def latest(mesh, review_id):
+    row = (await mesh.desk()).find(review_id)
+    return row.followed_by and await mesh.verdict(row.followed_by)
+
+
+async def test_a_late_rejection_reaches_every_approval_of_the_diff(mesh):
+    first, second = [await mesh.review({"README.md": "Mended.\n"}) for _ in range(2)]
+    await mesh.decide(first.review_id, "reject")
+    assert (await latest(mesh, second.review_id)).verdict == "rejected"
+
+
+async def test_a_second_review_in_flight_cannot_outrun_the_first_ones_finding(mesh, model):
+    def script(request):
+        if request is not model.requests[0]:
+            return assessment(request)
+        model.closing.wait(30)
+        return assessment(request, findings=[finding("round(sum(prices), 2)")])
+
+    async def asked():
+        return model.requests
+
+    model.script = script
+    await mesh.submit({"shop.py": FIXED})
+    await until(asked)
+    reworded = await mesh.review({"shop.py": FIXED}, goal="Something milder.")
+    model.closing.set()
+    assert (await until(lambda: latest(mesh, reworded.review_id))).verdict == "changes_required"
+
+
+async def test_a_linked_case_is_superseded_like_any_other(mesh):
+    approved = await mesh.review({"README.md": "Mended.\n"}, change_key="k")
+    desk = await mesh.desk()
+    linked = await desk.raise_mode(desk.find(approved.review_id), "M4", "It is the licence.")
+    await mesh.review({"README.md": "Mended again.\n"}, change_key="k")
+    assert (await mesh.verdict(linked.review_id, final=True)).verdict == "superseded"
+
+
+async def test_a_verdict_that_fails_to_go_out_is_not_lost_by_a_case_that_only_heard_of_the_decision(mesh, monkeypatch):
+    first, second = [await mesh.review({"shop.py": FIXED}) for _ in range(2)]
+    append, failures = Bus.append, [Unreachable("cut off")]
+
+    async def faulty(bus, subject, data, **options):
+        if subject == subjects.VERDICT.of("agent", second.review_id) and failures:
+            raise failures.pop()
+        return await append(bus, subject, data, **options)
+
+    monkeypatch.setattr(Bus, "append", faulty)
+    await mesh.decide(first.review_id)
+    assert (await mesh.verdict(second.review_id, final=True)).verdict == "approved" and not failures
+
+
+async def test_a_fault_while_packing_ends_with_a_person(mesh, model, monkeypatch):
+    def full(*_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("reviewmesh.router.packets.build", full)
+    lifted = await mesh.decide((await mesh.review({"shop.py": BROKEN})).review_id, "override")
+    assert lifted.escalation == "review_failed" and "No space left" in lifted.reasons[0]

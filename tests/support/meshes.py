@@ -18,6 +18,7 @@ from reviewmesh.foundation.bus.connection import connected
 from reviewmesh.foundation.bus.roles import SERVICES
 from reviewmesh.foundation.bus.streams import provision
 from reviewmesh.foundation.config import Config, Repository
+from reviewmesh.foundation.together import cancel
 from reviewmesh.hosting import broker, services
 from reviewmesh_contracts import subjects
 from reviewmesh_contracts.changes import ChangeSubmitted, SuppliedEvidence
@@ -87,7 +88,7 @@ class Harness:
             self._tasks[name] = asyncio.create_task(services.serve(name, self.url, self.home, self.config))
 
     async def stop(self, *names):
-        await services.cancel(*(self._tasks.pop(name) for name in names or list(self._tasks)))
+        await cancel(*(self._tasks.pop(name) for name in names or list(self._tasks)))
 
     async def configure(self, **settings):
         running = list(self._tasks)

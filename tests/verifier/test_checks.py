@@ -172,3 +172,38 @@ async def test_what_runs_mean(on_change, on_base, status, flaky):
     result, _ = await checks.conclude("tests", Check(run="x"), change, base)
     assert (result.status, result.flaky, next(runs, None)) == (status, flaky, None)
     assert any(finding.severity == "high" for finding in result.findings) == (status == "failed")
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("python3 -m pytest -x", "not_run"),
+        ("python3 -m pytest && false", "not_run"),
+        ("cd . && python3 -m pytest", "passed"),
+    ],
+)
+async def test_a_known_failure_that_stops_the_run_is_no_excuse(mesh, repo, command, status):
+    repo.commit({"test_old.py": "def test_fine(): ...\ndef test_rotten():\n    assert False\n"})
+    repo.set_policy(checks={"tests": {"run": command}})
+    assert (await mesh.review({"shop.py": FIXED})).evidence.test_runs[0].status == status
+
+
+async def test_tests_of_the_changed_file_that_cannot_load_are_missing_evidence(mesh, repo):
+    repo.commit(DETECTED | {"till.py": "", "test_till.py": "import not_installed\n"})
+    assert [(await mesh.review({name: FIXED})).verdict for name in ("till.py", "shop.py")] == [
+        "deferred",
+        "awaiting_human",
+    ]
+
+
+def test_a_worktree_borrows_dependencies_a_submodule_is_there_and_neither_is_part_of_the_change(repo, tmp_path):
+    library = Repo(tmp_path / "library", {"add.c": "int add;\n"})
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", str(library.path), "lib")
+    repo.commit({"package.json": "{}"})
+    repo.set_policy(checks={"tests": {"run": "test -f node_modules/add.js && { test -f side || test -f lib/add.c; }"}})
+    repo.write({"node_modules/add.js": "", "env/pyvenv.cfg": "", "shop.py": FIXED})
+    repo.git("worktree", "add", "-q", str(tmp_path / "side"))
+    (tmp_path / "side/side").write_text("x")
+    for folder, files in ((repo.path, ["shop.py"]), (tmp_path / "side", ["side"])):
+        verdict = reported("review", "--goal", "Round.", cwd=folder)
+        assert (verdict["scope"]["files"], verdict["evidence"]["test_runs"][0]["status"]) == (files, "passed")

@@ -63,6 +63,7 @@ class Approvals:
     def _verdict(self, verdict: Verdict) -> Iterator[str]:
         if verdict.review_id in self._finished:
             yield f"the case {verdict.review_id} had a final verdict already"
+        self._assessed[verdict.repository, verdict.evidence.diff_hash] |= self._assessed.pop(verdict.review_id, set())
         if verdict.supersedes in self._submitted:
             self._submitted.add(verdict.review_id)
         if verdict.verdict != Outcome.AWAITING_HUMAN:
@@ -112,7 +113,7 @@ class Approvals:
             tested or people or (diff, "tests") in self._attested
         ):
             yield "test results"
-        assessed = self._assessed[diff] | self._assessed[verdict.review_id]
+        assessed = self._assessed[diff]
         for dimension in route.requires.dimensions if not people else ():
             subs = [sub for sub in verdict.sub_verdicts if sub.dimension == dimension]
             if (

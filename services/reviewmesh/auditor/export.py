@@ -55,10 +55,3 @@ async def sealed_record(bus: Bus) -> AsyncIterator[Message]:
                 break
             position = message.position
             yield message
-
-
-async def unsealed(bus: Bus) -> int:
-    """How many events the last seal lags behind."""
-    event, seal = await bus.find(STREAMS[LOG]), await bus.last(SEAL.of())
-    batch = decode(seal.data, BatchSealed) if seal else None
-    return max(0, (event.position if event else 0) - (batch.first + len(batch.hashes) - 1 if batch else 0))

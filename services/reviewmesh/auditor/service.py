@@ -6,8 +6,10 @@ from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 
 from reviewmesh.auditor import sampling
+from reviewmesh.auditor.export import sealed_record
 from reviewmesh.auditor.landings import Watch
 from reviewmesh.auditor.sealing import seal
+from reviewmesh.auditor.verification import Verification
 from reviewmesh.auditor.webhook import Webhook
 from reviewmesh.foundation.bus.connection import Message
 from reviewmesh.foundation.bus.receipts import answer
@@ -15,7 +17,9 @@ from reviewmesh.foundation.bus.worker import Runtime, Worker
 from reviewmesh.foundation.errors import BadInput, MeshError
 from reviewmesh.foundation.record.index import Index, open_index
 from reviewmesh.foundation.repositories import registered
+from reviewmesh.foundation.seals import CHAIN_STATE, ChainState
 from reviewmesh.foundation.text import digest
+from reviewmesh.foundation.together import together
 from reviewmesh_contracts import subjects
 from reviewmesh_contracts.codec import decode, encode
 from reviewmesh_contracts.oversight import CommitsLanded, SampleRequested
@@ -26,12 +30,15 @@ log = logging.getLogger(__name__)
 async def serve(runtime: Runtime) -> None:
     with open_index(runtime.home, runtime.bus) as index:
         auditor = Auditor(runtime, index)
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(_every(1, lambda: seal(runtime.bus)))
-            tasks.create_task(_every(1, auditor.notify))
-            tasks.create_task(_every(60, lambda: auditor.review(datetime.now(UTC))))
-            tasks.create_task(_every(runtime.config.audit.watch_seconds, auditor.watch))
-            tasks.create_task(Worker(runtime.bus, "audits", auditor.take_request, slots=1).run())
+        settings = runtime.config.audit
+        await together(
+            _every(1, lambda: seal(runtime.bus)),
+            _every(1, auditor.notify),
+            _every(60, lambda: auditor.review(datetime.now(UTC))),
+            _every(settings.watch_seconds, auditor.watch),
+            *([] if runtime.embedded else [_every(settings.verify_seconds, auditor.verify)]),
+            Worker(runtime.bus, "audits", auditor.take_request, slots=1).run(),
+        )
 
 
 async def finish(runtime: Runtime) -> None:
@@ -59,6 +66,14 @@ class Auditor:
     async def notify(self) -> None:
         await self._index.sync(self._bus)
         await self._webhook.deliver()
+
+    async def verify(self) -> None:
+        verification = Verification(self._bus.credentials.public_keys["auditor"], steps=False)
+        async for message in sealed_record(self._bus):
+            verification.take(message)
+        if faults := verification.finish():
+            log.error("the chain does not hold at position %s: %s", faults[0].position, faults[0].what)
+        await self._bus.update(CHAIN_STATE, ChainState(), lambda _: ChainState(faults=len(faults)))
 
     async def review(self, now: datetime) -> None:
         """Draws the sample that is due, and raises the alarms that are."""

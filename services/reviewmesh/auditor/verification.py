@@ -36,7 +36,9 @@ class Fault(Record, frozen=True, kw_only=True):
 class Verification:
     """Give it each line in order, then call `finish`."""
 
-    def __init__(self, public_key: str, checkpoint: bytes | None = None) -> None:
+    def __init__(self, public_key: str, checkpoint: bytes | None = None, *, steps: bool = True) -> None:
+        """Without `steps` it leaves out step 6, which alone needs memory that grows with the record."""
+        self._steps = steps
         self._key, self._checkpoint = public_key, checkpoint
         self.faults: list[Fault] = []
         self.events = self.seals = self.line = self.last_position = 0
@@ -109,7 +111,7 @@ class Verification:
             if subject.holds(message.subject) and not self._signed(message.data, kind, signer):
                 return self._fault(5, position, f"it does not bear the {signer}'s signature")
         with contextlib.suppress(ContractError):  # What a service refused as unreadable is on record too.
-            for lack in self.approvals.take(message):
+            for lack in self.approvals.take(message) if self._steps else ():
                 self._fault(6, position, lack)
         return None
 

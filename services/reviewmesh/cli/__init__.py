@@ -24,6 +24,7 @@ COMMANDS = {
     "label": "oversight:label",
     "outcome": "oversight:outcome",
     "stats": "stats:stats",
+    "brake": "brake:app",
     "audit": "audit:app",
     "calibration": "calibration:app",
     "init": "policy:init",
@@ -31,6 +32,7 @@ COMMANDS = {
     "doctor": "doctor:doctor",
     "up": "hosting:up",
     "serve": "hosting:serve",
+    "deploy": "deploy:app",
     "principal": "principals:app",
 }
 

@@ -14,7 +14,7 @@ from typing import IO, Annotated
 from cyclopts import App, Parameter, validators
 
 from reviewmesh.auditor import expiry
-from reviewmesh.auditor.export import as_line, as_message, sealed_record, unsealed
+from reviewmesh.auditor.export import as_line, as_message, sealed_record
 from reviewmesh.auditor.verification import Verification
 from reviewmesh.cli.terminal import Json, emit, read_file, say, tell
 from reviewmesh.client.mesh import Mesh, open_mesh
@@ -24,6 +24,7 @@ from reviewmesh.foundation.errors import BadInput
 from reviewmesh.foundation.home import Home
 from reviewmesh.foundation.limits import MIB
 from reviewmesh.foundation.record.index import open_index
+from reviewmesh.foundation.seals import unsealed
 from reviewmesh.foundation.text import counted, narrow
 from reviewmesh_contracts import subjects
 from reviewmesh_contracts.audit import BatchSealed

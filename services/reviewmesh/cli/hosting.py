@@ -1,13 +1,15 @@
 """`up` and `serve`."""
 
 import asyncio
+import logging
 import os
+import sys
 from pathlib import Path
 
 from reviewmesh.cli.terminal import Json, emit, say, tell
 from reviewmesh.foundation.addresses import available
 from reviewmesh.foundation.bus.roles import SERVICES
-from reviewmesh.foundation.config import CONSOLE_PORT, load_config, model_access
+from reviewmesh.foundation.config import CONSOLE_PORT, METRICS_PORT, load_config, model_access
 from reviewmesh.foundation.errors import BadInput, Unreachable
 from reviewmesh.foundation.home import Home
 from reviewmesh.foundation.text import listed
@@ -22,9 +24,10 @@ def up(*, json: Json = False) -> None:
 
     def ready(mesh: broker.Running) -> None:
         if json:
-            return emit({"url": mesh.url, "console": mesh.console, "home": str(home.root)})
+            return emit({"url": mesh.url, "console": mesh.console, "metrics": mesh.metrics, "home": str(home.root)})
         say(("The mesh is up", "bold"), f" at {mesh.url}. Commands that use {home.root} attach to it.")
         say(f"The console is at {mesh.console}; `reviewmesh principal token` prints what you sign in with.")
+        say(f"Prometheus can scrape {mesh.metrics}.")
         if not model_access(config):
             say("ANTHROPIC_API_KEY is not set, so people take the models' place.")
         return None
@@ -36,8 +39,8 @@ def serve(service: str, /, *, listen: str | None = None) -> None:
     """Run one service against the broker at REVIEWMESH_URL, with the credentials in REVIEWMESH_CREDENTIALS.
 
     Args:
-        service: router, verifier, reviewer, judge, auditor or console.
-        listen: HOST:PORT for the console.
+        service: router, verifier, reviewer, judge, auditor, metrics or console.
+        listen: HOST:PORT for /healthz, and for /metrics or the console.
     """
     if service not in (*SERVICES, "console"):
         raise BadInput(f"there is no service {service!r}; choose one of {listed((*SERVICES, 'console'), 10)}")
@@ -48,22 +51,18 @@ def serve(service: str, /, *, listen: str | None = None) -> None:
         raise Unreachable("no mesh is running here; start one with `reviewmesh up`, or set REVIEWMESH_URL")
     chosen = os.environ.get("REVIEWMESH_CREDENTIALS")
     credentials = Path(chosen) if chosen else None
-    services.log_as_json()
-
-    async def work() -> None:
-        if service != "console":
-            return await services.serve(service, url, home, config, credentials=credentials)
-        from reviewmesh.console.service import serve
-
-        return await serve(url, home, config, available(listen or config.console.listen, CONSOLE_PORT))
+    services.log_as_json(logging.WARNING if sys.stderr.isatty() else logging.INFO)
 
     async def run() -> None:
-        asked = asyncio.create_task(services.stop_signal().wait())
-        task = asyncio.create_task(work())
-        await asyncio.wait([asked, task], return_when=asyncio.FIRST_COMPLETED)
-        if task.done():
-            return task.result()
-        await services.cancel(task)
+        asked = services.stop_signal()
+        if service == "console":
+            from reviewmesh.console.service import serve
+
+            return await serve(url, home, config, available(listen or config.console.listen, CONSOLE_PORT), asked)
+        address = listen or (config.metrics_listen or f"127.0.0.1:{METRICS_PORT}" if service == "metrics" else None)
+        await services.serve(
+            service, url, home, config, credentials=credentials, listen=address and available(address, 0), stop=asked
+        )
         return await services.seal_the_rest(url, home, config, credentials) if service == "auditor" else None
 
     asyncio.run(run())

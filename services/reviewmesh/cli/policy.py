@@ -51,6 +51,8 @@ def init(*, repo: Path = Path(), json: Json = False) -> None:
         for name, check in checks.items()
     }
     body = yaml.safe_dump({"checks": declared}, sort_keys=False, width=200) if checks else _NO_CHECKS
+    if path.exists():
+        raise BadInput(f"{path} is there already; edit it, and validate it with `reviewmesh policy check`")
     try:
         path.parent.mkdir(exist_ok=True)
         with path.open("x") as file:

@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 
 from cyclopts import App
 
-from reviewmesh.cli.terminal import Json, emit, require_person, say, table
+from reviewmesh.cli.terminal import Json, emit, require_person, say, table, tell
 from reviewmesh.foundation.bus import principals
 from reviewmesh.foundation.config import load_config
 from reviewmesh.foundation.home import Home
@@ -42,7 +42,7 @@ def revoke(name: str, /, *, json: Json = False) -> None:
         name: Whom.
     """
     _changing(lambda home: principals.revoke(home, name))
-    emit({"revoked": name}) if json else say(f"Revoked {name}.")
+    emit({"revoked": name}) if json else say(f"Revoked {name}, and removed its credentials file.")
 
 
 @app.command(name="list")
@@ -76,6 +76,8 @@ def _changing(change: Callable[[Home], T]) -> T:
             principals.create_built_in(home)
             result = change(home)
             await broker.reload(home, config)
+            if any(home.root.glob("nats/*/nats.conf")):
+                tell("The deployment's brokers take it up when they get SIGHUP: docker compose kill -s HUP nats")
             return result
 
     return asyncio.run(run())

@@ -118,7 +118,7 @@ async def follow(mesh: Mesh, review_id: str, *, final: bool, seconds: float, age
             doing = news.detail if isinstance(news, CaseProgressed) else f"waiting for a person to decide {review_id}"
             update(f"{news.risk} {news.mode}: {doing}")
 
-        async with mesh.patience(seconds, "the mesh", f"; it is stored, so try `reviewmesh show {review_id}` later"):
+        async with mesh.patience(seconds, "the mesh", f"; it is stored, so try `reviewmesh show {review_id} --wait`"):
             return await mesh.wait_for_verdict(review_id, agent=agent, final=final, told=told)
 
 
@@ -195,6 +195,7 @@ def _find(repo: Path | None, base: str | None, patch: Path | None, home: Home, c
             except GitError as error:
                 if not (repo or base):
                     tell(f"The patch does not apply to HEAD here ({error}), so it is reviewed as a bare patch.")
+                    tell("If it is applied already, or starts elsewhere, pass --base REV.")
                     return _Found(data)
         return _Found(data, checkout, start)
     start = checkout.base(base, trusted)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter, validators
 
-from reviewmesh.cli.terminal import Json, emit, heading, say, table, tell
+from reviewmesh.cli.terminal import Json, console, emit, heading, say, table, tell
 from reviewmesh.client.desk import open_desk
 from reviewmesh.foundation.record import figures as record
 from reviewmesh.foundation.record.figures import Figures, Week
@@ -78,7 +78,8 @@ def _print_kind(whole: Figures, groups: list[Figures], by: str | None, days: flo
             rows.append((name.replace("_", " "), str(rate or "unknown"), (record.MEASURES[name].about, "dim")))
         if name == "escalation_rate":
             rows += ((f"  {reason}", str(share), ("", "")) for reason, share in whole.escalations.items())
-    table(("measure", "rate (95% interval)", ""), rows)
+    columns = 3 if console().width >= 130 else 2
+    table(("measure", "rate (95% interval)", "")[:columns], (row[:columns] for row in rows))
     each = "unknown" if whole.dollars_per_prevented_defect is None else f"${whole.dollars_per_prevented_defect:.2f}"
     spent = f"{whole.tokens:,} tokens, ${whole.dollars:.2f}, {whole.human_minutes:g} human minutes"
     say(f"Cost: {spent}. Per prevented defect: {each}.")

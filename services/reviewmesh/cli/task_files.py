@@ -22,10 +22,10 @@ def read_tasks(data: bytes) -> list[tuple[int, ResultSubmitted | BadInput]]:
         raise BadInput(f"it is empty; a task file holds {_EXAMPLE}")
     try:
         whole = _parse(text)
-    except BadInput:
+    except BadInput as error:
         # A document spread over several lines has none that is a task by itself.
         if not re.search(r'(?m)^\ufeff?\s*\{.*"(?:original_task|result)".*\}\s*$', text):
-            raise
+            raise BadInput(f"{error}; a task file holds {_EXAMPLE}, and a text goes in as a string") from None
         return list(_lines(text))
     return [
         (number, _task(each)) for number, each in enumerate(whole if isinstance(whole, list) and whole else [whole], 1)

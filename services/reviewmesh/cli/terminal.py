@@ -83,7 +83,9 @@ def table(columns: Iterable[str], rows: Iterable[Iterable[Span]]) -> None:
         grid.add_column(name, overflow="fold", no_wrap=index == 0)
     for row in rows:
         grid.add_row(*(Text(visible(c)) if isinstance(c, str) else Text(visible(c[0]), c[1]) for c in row))
-    console().print(grid)
+    with (out := console()).capture() as drawn:
+        out.print(grid)
+    print("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
 @contextlib.contextmanager

@@ -76,7 +76,7 @@ def print_route(route: Route, *, full: bool, skip: tuple[str, ...] = ()) -> None
             indent=2,
         )
         for name, reached in (*reach.items(), ("novelty", route.novelty)):
-            if reached:
+            if reached and reached != (".",):
                 say(f"{name.replace('_', ' ').capitalize()}: {listed(map(place_of, reached))}", indent=2)
 
 
@@ -129,7 +129,7 @@ def _next_steps(verdict: Verdict) -> Iterator[str]:
         if verdict.risk:
             yield f'A person decides: reviewmesh approve {name} --reason "..." (or reject)'
         if any(sub.escalation == Escalation.NO_MODEL for sub in verdict.sub_verdicts):
-            yield "To have a model review it, set ANTHROPIC_API_KEY and review it again."
+            yield "To have a model review it, set ANTHROPIC_API_KEY where the mesh runs, and review it again."
         elif verdict.escalation == Escalation.REVIEW_FAILED:
             yield f"To run the failed steps again: reviewmesh retry {name}"
     elif verdict.verdict == Outcome.APPROVED:

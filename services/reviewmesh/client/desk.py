@@ -94,6 +94,7 @@ class Desk:
             reason=reason,
             diff_hash=answer.evidence.diff_hash,
             policy_hash=answer.policy.hash if answer.policy else None,
+            shown_at=answer.created_at,
             seconds_spent=seconds,
         )
         return _after(row, await self.mesh.ask(subjects.DECISION, decision, "router"))
@@ -110,10 +111,10 @@ class Desk:
         if row.submitter == self.mesh.name:
             raise BadInput("nobody labels their own work")
         if beyond := [number for number in (*label.findings, *label.suggestions) if not 1 <= number <= count]:
-            raise BadInput(f"it has no finding {beyond[0]}; `reviewmesh show` numbers the {count} that it has")
+            raise BadInput(f"it has no finding {beyond[0]}; `reviewmesh show` numbers them")
         if not (label.label or label.findings or label.suggestions):
             raise BadInput("give a label, good or bad, or mark a finding")
-        await self.mesh.send(subjects.LABEL, label)
+        await self.mesh.ask(subjects.LABEL, label, "router")
 
     async def record(self, outcome: OutcomeRecorded) -> None:
         if (outcome.kind == "rollback") != (outcome.worked is not None):

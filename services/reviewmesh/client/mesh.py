@@ -161,7 +161,8 @@ async def open_mesh(local_name: str, tell: Callable[[str], None] = lambda _: Non
             raise error if given else Unreachable(f"{error}, and set REVIEWMESH_CREDENTIALS") from None
         return
     home = Home.current()
-    async with attached(home, load_config(home), tell) as local:
+    config = load_config(home)
+    async with attached(home, config, tell) as local:
         own = given or principals.read_credentials(principals.credentials_path(home, local_name))
-        async with connected(local.url, own) as bus:
+        async with connected(local.url, own, config.authority) as bus:
             yield Mesh(bus, local.url, local)

@@ -1,5 +1,6 @@
 """The console's web server. Every request passes the host check, and all but sign-in need a session."""
 
+import asyncio
 import contextlib
 import secrets
 import time
@@ -47,13 +48,20 @@ class _Server(uvicorn.Server):
         yield  # The process that runs it handles them.
 
 
-async def serve(url: str, home: Home, config: Config, listen: str) -> None:
+async def serve(url: str, home: Home, config: Config, listen: str, stop: asyncio.Event | None = None) -> None:
     host, port = host_and_port(listen)
-    sessions = Sessions(url, home)
+    sessions = Sessions(url, home, config.authority)
     app = _Console(sessions, port, config.console.url).application()
+    quiet = uvicorn.Config(
+        app, host, port, log_config=None, lifespan="off", server_header=False, timeout_graceful_shutdown=10
+    )
+    server = _Server(quiet)
+    stopped = asyncio.create_task((stop or asyncio.Event()).wait())
+    stopped.add_done_callback(lambda _: setattr(server, "should_exit", True))
     try:
-        await _Server(uvicorn.Config(app, host, port, log_config=None, lifespan="off", server_header=False)).serve()
+        await server.serve()
     finally:
+        stopped.cancel()
         await sessions.close()
 
 
@@ -100,7 +108,7 @@ class _Console:
                 ),
                 Route("/sign-in", self._sign_in, methods=["GET", "POST"]),
                 Route("/sign-out", self._endpoint(None), methods=["POST"]),
-                Route("/healthz", lambda _: PlainTextResponse("ok\n")),
+                Route("/healthz", lambda _: PlainTextResponse("reviewmesh_healthy 1\n")),
                 Mount("/static", StaticFiles(directory=_HERE / "static")),
             ],
             middleware=[Middleware(BaseHTTPMiddleware, dispatch=self._guard)],
@@ -113,7 +121,7 @@ class _Console:
             "same-origin",
             "none",
         )
-        if host not in {urlsplit(each).netloc for each in self._origins}:
+        if host not in {urlsplit(each).netloc for each in self._origins} and request.scope["path"] != "/healthz":
             response: Response = PlainTextResponse("Unknown host. Set console.url in config.yaml.\n", 400)
         elif request.method == "POST" and foreign:
             response = PlainTextResponse("That form came from another site.\n", 403)

@@ -27,8 +27,8 @@ class Session:
 
 
 class Sessions:
-    def __init__(self, url: str, home: Home) -> None:
-        self._url, self._home = url, home
+    def __init__(self, url: str, home: Home, authority: str | None) -> None:
+        self._url, self._home, self._authority = url, home, authority
         self._open: dict[str, Session] = {}
         self._index: Index | None = None
 
@@ -39,7 +39,7 @@ class Sessions:
         if not (TOKEN.fullmatch(mesh.name) and mesh.reads_all):
             raise BadInput(_REFUSED)
         try:
-            await bus.connect(self._url)
+            await bus.connect(self._url, self._authority)
             await bus.find(STREAMS[LOG])
         except Unreachable:
             await bus.close()

@@ -13,7 +13,7 @@ from reviewmesh.foundation.text import digest
 from reviewmesh_contracts.base import Fraction
 from reviewmesh_contracts.checks import Positive
 
-CONSOLE_PORT = 8477
+CONSOLE_PORT, METRICS_PORT = 8477, 9477
 Address = Annotated[str, Meta(pattern=r"^\S+:(-1|[0-9]{1,5})$")]
 Dollars = Annotated[float, Meta(ge=0, le=10**9)]
 
@@ -44,12 +44,21 @@ class Audit(Strict, frozen=True, kw_only=True):
     sample_days: Annotated[float, Meta(gt=0)] = 7
     rubber_stamp_share: Fraction = 0.95
     rubber_stamp_cases: Positive = 50
+    verify_seconds: Annotated[float, Meta(gt=0)] = 3600
     watch_seconds: Annotated[float, Meta(gt=0)] = 60
 
 
 class Webhook(Strict, frozen=True, kw_only=True):
     url: Annotated[str, Meta(pattern="^https?://")]
     secret_variable: str = "REVIEWMESH_WEBHOOK_SECRET"
+
+
+class Tls(Strict, frozen=True, kw_only=True):
+    """PEM files for the private broker. The certificate must name the address that it listens on."""
+
+    certificate: str
+    key: str
+    authority: str | None = None
 
 
 class Console(Strict, frozen=True, kw_only=True):
@@ -77,6 +86,12 @@ class Config(Strict, frozen=True, kw_only=True):
     audit: Audit = Audit()
     webhook: Webhook | None = None
     console: Console = Console()
+    metrics_listen: Address | None = None
+    tls: Tls | None = None
+
+    @property
+    def authority(self) -> str | None:
+        return self.tls.authority if self.tls else None
 
 
 @dataclass(frozen=True)

@@ -156,11 +156,17 @@ class Scratch(Git):
         real = checkout.folder / checkout.text("rev-parse", "--git-path", "index")
         if real.exists():
             shutil.copy2(real, index)
-        borrowed = Git(
-            checkout.folder,
-            {"GIT_INDEX_FILE": str(index), "GIT_OBJECT_DIRECTORY": str(self.folder / "objects")},
-        )
-        borrowed.run("-c", "core.safecrlf=false", "add", "--all")
+        places = {"GIT_INDEX_FILE": str(index), "GIT_OBJECT_DIRECTORY": str(self.folder / "objects")}
+        borrowed = Git(checkout.folder, places | {"GIT_LITERAL_PATHSPECS": "0"})
+        untracked = borrowed.text("ls-files", "-z", "--others", "--exclude-standard", "--directory").split("\0")
+        # What is installed is no part of a change, even where nobody has told git to ignore it.
+        installed = [
+            f":(exclude,literal){name}"
+            for name in untracked
+            if name.endswith("/")
+            and (Path(name).name in ("node_modules", "__pycache__") or (checkout.folder / name / "pyvenv.cfg").exists())
+        ]
+        borrowed.run("-c", "core.safecrlf=false", "add", "--all", "--", ".", *installed)
         return borrowed.text("write-tree")
 
 

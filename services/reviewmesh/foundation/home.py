@@ -20,7 +20,7 @@ class Home:
         return cls(Path(chosen or platformdirs.user_data_dir("reviewmesh")).expanduser().resolve())
 
     def folder(self, name: str) -> Path:
-        """One of `store`, `credentials`, `repositories`, `run`, `logs`, `scratch` and `cache`."""
+        """One of `store`, `credentials`, `repositories`, `run`, `logs`, `scratch` and `cache`, or a deployment's."""
         try:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
             (self.root / name).mkdir(mode=0o700, exist_ok=True)
@@ -34,4 +34,7 @@ def write_private(path: Path, data: bytes) -> None:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
+        if not os.getuid():  # What root writes into a deployment belongs to the user that runs it.
+            owner = path.parent.stat()
+            os.fchown(file.fileno(), owner.st_uid, owner.st_gid)
     Path(file.name).replace(path)

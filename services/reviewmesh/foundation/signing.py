@@ -7,7 +7,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from msgspec.structs import replace
 
 from reviewmesh_contracts.audit import BatchSealed
-from reviewmesh_contracts.codec import encode, signed_bytes
+from reviewmesh_contracts.codec import decode, encode, signed_bytes
 from reviewmesh_contracts.results import Judgement
 from reviewmesh_contracts.verdicts import Verdict
 
@@ -20,6 +20,7 @@ def public_key(private: str) -> str:
 
 def sign(event: Signed, private: str) -> Signed:
     key = Ed25519PrivateKey.from_private_bytes(bytes.fromhex(private))
+    event = decode(encode(event), type(event))  # As any reader has it: a 0 where a float belongs becomes 0.0.
     return replace(event, signature=key.sign(signed_bytes(encode(event))).hex())
 
 

@@ -34,6 +34,7 @@ class Running(Record, frozen=True, kw_only=True):
     embedded: bool
     models: str
     console: str | None = None
+    metrics: str | None = None
 
 
 @dataclass(frozen=True)
@@ -62,19 +63,32 @@ def settings(home: Home) -> dict[str, Any]:
     return {"max_payload": limits.MESSAGE_BYTES, "accounts": accounts(principals.everyone(home))}
 
 
+def tls_settings(certificate: str, key: str) -> dict[str, Any]:
+    """A client that waits for the server's greeting, as most do, gets it after half a second."""
+    return {"cert_file": certificate, "key_file": key, "handshake_first": "500ms", "timeout": 5}
+
+
+def write_accounts(home: Home) -> None:
+    """For the brokers of a deployment, if this home holds one."""
+    text = "".join(f"{name}: {json.dumps(value, indent=1)}\n" for name, value in settings(home).items())
+    for configuration in home.root.glob("nats/*/nats.conf"):
+        write_private(configuration.with_name("accounts.conf"), text.encode())
+
+
 def write_configuration(home: Home, config: Config) -> Path:
     run = home.folder("run")
     own = {
         "listen": config.listen,
         "ports_file_dir": str(run),
         "jetstream": {"store_dir": str(home.folder("store")), "sync_interval": "always"},
-    }
+    } | ({"tls": tls_settings(config.tls.certificate, config.tls.key)} if config.tls else {})
     write_private(run / "nats.conf", json.dumps(own | settings(home), indent=1, ensure_ascii=False).encode())
     return run / "nats.conf"
 
 
 async def reload(home: Home, config: Config) -> None:
     """Has the running broker, if there is one, take up the principals as they are now. Call with the start lock."""
+    write_accounts(home)
     path = write_configuration(home, config)
     if (mesh := running(home)) is None:
         return
@@ -112,7 +126,7 @@ async def broker(home: Home, config: Config, program: str) -> AsyncIterator[Brok
         try:
             url = await _address(home, process, log)
             operator = principals.read_credentials(principals.credentials_path(home, principals.OPERATOR))
-            async with connected(url, operator) as bus:
+            async with connected(url, operator, config.authority) as bus:
                 await provision(bus)
             yield Broker(url, process)
         finally:

@@ -24,7 +24,11 @@ async def attached(home: Home, config: Config, tell: Callable[[str], None]) -> A
     try:
         with Lock(home, "clients") as clients:
             with Lock(home, "start") as start:
-                await start.take(600)
+                with contextlib.suppress(Unreachable):
+                    await start.take(5)
+                if not start.attempt():
+                    tell(f"Waiting for another command to start or stop the mesh over {home.root}")
+                    await start.take(600)
                 await clients.take(shared=True)
                 mesh = running(home) or await _start(home, config, tell, started)
             yield mesh

@@ -5,17 +5,21 @@ The command that starts it holds the start lock, and reads one line from it: emp
 
 import asyncio
 import contextlib
+import logging
 import os
+import signal
 import sys
 
 from reviewmesh.foundation.bus.roles import SERVICES
 from reviewmesh.foundation.config import load_config, model_fingerprint
 from reviewmesh.foundation.errors import MeshError
 from reviewmesh.foundation.home import Home
+from reviewmesh.foundation.together import cancel
 from reviewmesh.hosting import services
 from reviewmesh.hosting.broker import Running, announce, broker
 from reviewmesh.hosting.locks import Lock
 
+_LAST_SECONDS = 25
 _UNWATCHED = ("metrics",)
 
 
@@ -40,8 +44,9 @@ async def host(home: Home, own: Lock, program: str) -> None:
                             return task.result()
                     await asyncio.sleep(0.02)
             finally:
+                signal.alarm(_LAST_SECONDS)  # Whatever happens now, the locks are soon free.
                 announce(home, None)
-                await services.cancel(*tasks.values())
+                await cancel(*tasks.values())
                 if served.process.poll() is None:
                     await services.seal_the_rest(served.url, home, config)
     return None
@@ -63,7 +68,7 @@ def _report(line: str) -> None:
 
 
 if __name__ == "__main__":
-    services.log_as_json()
+    services.log_as_json(logging.WARNING)
     try:
         held_until_exit = Lock(Home.current(), "host")
         asyncio.run(host(Home.current(), held_until_exit, sys.argv[1]))

@@ -1,4 +1,4 @@
-"""Runs one service on its own credentials, until it is cancelled."""
+"""Runs one service on its own credentials."""
 
 import asyncio
 import contextlib
@@ -9,24 +9,64 @@ import signal
 from datetime import UTC, datetime
 from pathlib import Path
 
+from reviewmesh.foundation.bus import heartbeats
 from reviewmesh.foundation.bus.connection import connected
 from reviewmesh.foundation.bus.principals import credentials_path, read_credentials
-from reviewmesh.foundation.bus.worker import Runtime
+from reviewmesh.foundation.bus.worker import CASE_IN_HAND, Runtime
 from reviewmesh.foundation.config import Config
 from reviewmesh.foundation.errors import BadInput, Unreachable
 from reviewmesh.foundation.home import Home
+from reviewmesh.foundation.together import cancel
+from reviewmesh.hosting.probes import probes
+
+log = logging.getLogger(__name__)
+DRAIN_SECONDS = 20
 
 
 async def serve(
-    name: str, url: str, home: Home, config: Config, *, credentials: Path | None = None, embedded: bool = False
+    name: str,
+    url: str,
+    home: Home,
+    config: Config,
+    *,
+    credentials: Path | None = None,
+    embedded: bool = False,
+    listen: str | None = None,
+    stop: asyncio.Event | None = None,
 ) -> None:
+    """On `stop` it takes no more work, and finishes what it holds. What is left goes back to the queue."""
     own = read_credentials(credentials or credentials_path(home, name))
     if (own.name, own.role) != (name, "service"):
         raise BadInput(f"the {name} needs its own credentials, not those of {own.name}")
     service = importlib.import_module(f"reviewmesh.{name}.service")
-    async with connected(url, own) as bus:
-        logging.getLogger(__name__).info("the %s is serving", name)
-        await service.serve(Runtime(bus, home, config, embedded))
+    async with connected(url, own, config.authority) as bus, contextlib.AsyncExitStack() as stack:
+        runtime = Runtime(bus, home, config, embedded)
+        if listen:
+            await stack.enter_async_context(probes(listen, runtime))
+        log.info("the %s is serving", name)
+        work, stopped = (
+            asyncio.create_task(service.serve(runtime)),
+            asyncio.create_task((stop or asyncio.Event()).wait()),
+        )
+        stack.push_async_callback(
+            cancel, work, stopped, *([] if embedded else [asyncio.create_task(heartbeats.beat(bus))])
+        )
+        await asyncio.wait([work, stopped], return_when=asyncio.FIRST_COMPLETED)
+        if work.done():
+            work.result()
+        bus.draining, deadline = True, asyncio.get_running_loop().time() + DRAIN_SECONDS
+        while bus.in_hand and asyncio.get_running_loop().time() < deadline:
+            await asyncio.sleep(0.05)
+        log.info("the %s has stopped, with %d messages unfinished", name, bus.in_hand)
+
+
+async def seal_the_rest(url: str, home: Home, config: Config, credentials: Path | None = None) -> None:
+    from reviewmesh.auditor.service import finish
+
+    with contextlib.suppress(Unreachable, TimeoutError):
+        own = read_credentials(credentials or credentials_path(home, "auditor"))
+        async with asyncio.timeout(10), connected(url, own, config.authority) as bus:
+            await finish(Runtime(bus, home, config))
 
 
 def stop_signal() -> asyncio.Event:
@@ -37,23 +77,6 @@ def stop_signal() -> asyncio.Event:
     return asked
 
 
-async def seal_the_rest(url: str, home: Home, config: Config, credentials: Path | None = None) -> None:
-    from reviewmesh.auditor.service import finish
-
-    with contextlib.suppress(Unreachable, TimeoutError):
-        own = read_credentials(credentials or credentials_path(home, "auditor"))
-        async with asyncio.timeout(10), connected(url, own) as bus:
-            await finish(Runtime(bus, home, config))
-
-
-async def cancel(*tasks: asyncio.Task[None]) -> None:
-    # A cancellation can be swallowed by a time-out that fires with it, so it is repeated.
-    while pending := [task for task in tasks if not task.done()]:
-        for task in pending:
-            task.cancel()
-        await asyncio.wait(pending, timeout=0.25)
-
-
 class _JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         fields = {
@@ -61,14 +84,14 @@ class _JsonLines(logging.Formatter):
             "level": record.levelname.lower(),
             "logger": record.name,
             "message": record.getMessage(),
-            "review_id": getattr(record, "review_id", None),
+            "review_id": CASE_IN_HAND.get(),
             "error": self.formatException(record.exc_info) if record.exc_info else None,
         }
         return json.dumps({name: value for name, value in fields.items() if value is not None})
 
 
-def log_as_json() -> None:
+def log_as_json(level: int = logging.INFO) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    logging.getLogger("reviewmesh").setLevel(logging.INFO)
+    logging.getLogger("reviewmesh").setLevel(level)

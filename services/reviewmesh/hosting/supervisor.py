@@ -9,9 +9,10 @@ from collections.abc import Callable
 from reviewmesh.foundation import programs
 from reviewmesh.foundation.addresses import available
 from reviewmesh.foundation.bus.roles import SERVICES
-from reviewmesh.foundation.config import CONSOLE_PORT, Config, model_fingerprint
+from reviewmesh.foundation.config import CONSOLE_PORT, METRICS_PORT, Config, model_fingerprint
 from reviewmesh.foundation.errors import BadInput, Unreachable
 from reviewmesh.foundation.home import Home
+from reviewmesh.foundation.together import cancel
 from reviewmesh.hosting import children, services
 from reviewmesh.hosting.broker import Running, announce, broker, running
 from reviewmesh.hosting.locks import Lock
@@ -30,10 +31,14 @@ async def up(home: Home, config: Config, tell: Callable[[str], None], ready: Cal
             await stack.enter_context(Lock(home, "wanted")).take()
             program = programs.nats_server(config.nats_server, tell)
             served = await stack.enter_async_context(broker(home, config, program))
-            listens = {"console": available(config.console.listen, CONSOLE_PORT)}
+            listens = {
+                "console": available(config.console.listen, CONSOLE_PORT),
+                "metrics": available(config.metrics_listen, METRICS_PORT),
+            }
             console = config.console.url or f"http://{listens['console'].replace('0.0.0.0', '127.0.0.1')}"
             mesh = Running(
                 console=console,
+                metrics=f"http://{listens['metrics']}/metrics",
                 url=served.url,
                 broker_pid=served.process.pid,
                 embedded=False,
@@ -52,7 +57,7 @@ async def up(home: Home, config: Config, tell: Callable[[str], None], ready: Cal
                 await asyncio.sleep(0.1)
         finally:
             announce(home, None)
-            await services.cancel(*tasks.values())
+            await cancel(*tasks.values())
             if served.process.poll() is None:
                 await services.seal_the_rest(served.url, home, config)
 
@@ -69,7 +74,7 @@ async def _supervise(name: str, url: str, listen: str | None, home: Home, config
             while process.poll() is None:
                 await asyncio.sleep(0.1)
         finally:
-            await children.stop(process, seconds=5)
+            await children.stop(process, seconds=services.DRAIN_SECONDS + 5)
         pause = 0.5 if time.monotonic() - started > 60 else min(pause * 2, 30)
         log.error("the %s exited with %s; it starts again in %g s", name, process.returncode, pause)
         await asyncio.sleep(pause)

@@ -75,7 +75,10 @@ def _sentences(text: str, notes: dict[str, str]) -> Iterator[tuple[str, frozense
 
     in_paragraph = cited(text)
     for sentence in _SENTENCE_END.split(text):
-        yield _NOTE.sub("", _URL.sub("", sentence)).strip(), cited(sentence) or in_paragraph
+        yield (
+            re.sub(r" +(?=[.,;])|\(\)", "", _NOTE.sub("", _URL.sub("", sentence))).strip(),
+            cited(sentence) or in_paragraph,
+        )
 
 
 def _in_text(lines: list[Piece]) -> Iterator[tuple[str, str, frozenset[str]]]:

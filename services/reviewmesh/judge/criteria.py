@@ -1,5 +1,6 @@
 """Success criteria. Code checks those that it can; every other goes to the model, so none is ignored."""
 
+import difflib
 import json
 import re
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from reviewmesh_contracts.results import CriterionResult, Issue, Task
 from reviewmesh_contracts.vocabulary import Severity
 
 _ASSERTIONS = ("assertions", "assert", "cel")
+_KNOWN = ("format_schema", "minimum_sources", "requires_confidence", "no_hallucinations", *_ASSERTIONS)
 _NO_INVENTION = "Every fact, figure and URL in the result is real, and none is invented."
 _STATED = re.compile(
     r"(?i)\b(?:confiden(?:ce|t)|certainty)\b\W{0,6}(?:\w+\W{1,3}){0,2}(?:\d|low|medium|moderate|high)"
@@ -70,7 +72,9 @@ def check_criteria(task: Task, result: Result, distinct_sources: int, rubric: Ru
         return found
     for name, value in given.items():
         if value is None:
-            continue
+            raise BadCriterion(f"success_criteria.{shorten(name, 60)} is null; give it a value, or leave it out")
+        if name not in _KNOWN and (near := difflib.get_close_matches(name.lower(), _KNOWN, 1, 0.85)):
+            raise BadCriterion(f"success_criteria.{name} is not known; did you mean {near[0]}?")
         if name == "format_schema":
             found.record(name, "format_compliance", list(_schema_faults(value, result, rubric)))
         elif name == "minimum_sources":

@@ -105,7 +105,7 @@ def material(
 
 
 def grade(opinion: Opinion, task: Task, result: Result, criteria: Criteria) -> Graded:
-    issues = [_issue(said, task, result) for said in opinion.issues[:40]]
+    issues = [_issue(said, task, result) for said in sorted(opinion.issues, key=lambda said: -said.severity.rank)[:40]]
     capped, results, skipped = set(criteria.capped), [], []
     for number, criterion in enumerate(criteria.open, 1):
         answers = [said for said in opinion.criteria if said.id.strip().upper() == f"C{number}"]

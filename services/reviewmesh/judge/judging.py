@@ -96,8 +96,14 @@ class Judging:
             return ruled
         check = await self._ask(second, text)
         if check.failure or check.value is None:
-            self.draft = replace(self.draft, cross_check=f"skipped: {check.failure.detail if check.failure else ''}")
-            return ruled
+            reason, detail = (check.failure.reason, check.failure.detail) if check.failure else ("", "no reply")
+            self.draft = replace(self.draft, cross_check=f"{'skipped' if reason == 'budget' else 'failed'}: {detail}")
+            unconfirmed = ruled.verdict == Ruling.ACCEPT and reason != "budget"
+            return (
+                rulings.escalated("judge_failed", f"The cross-check could not finish: {detail}.")
+                if unconfirmed
+                else ruled
+            )
         other = rulings.rule(grade(check.value, task, result, criteria), by_code, rubric)
         self.draft = replace(self.draft, cross_check=f"{second}: {other.verdict}")
         disagreement = f"The judges disagree: {first} gives {ruled.verdict}, and {second} gives {other.verdict}."

@@ -15,6 +15,7 @@ from reviewmesh.foundation.text import squeeze
 
 Steps = tuple[str | int, ...]
 ABOUT_ITSELF = re.compile(r"(?i)confidence|certainty|^(?:sources?|citations?|references?|urls?|status)$")
+_SURENESS = re.compile(r"(?i)confidence|certainty")
 _FENCED = re.compile(r"```(?:json)?\s*\n(.*)```", re.DOTALL)
 
 
@@ -68,8 +69,10 @@ class Result:
 
     def is_empty(self, rubric: Rubric) -> bool:
         evasion = patterns.any_of(tuple(f"^(?:{pattern})$" for pattern in rubric.non_answers))
+        # A status or a list of sources is the answer only where there is no other field to hold one.
+        others = isinstance(self.value, dict) and not all(map(ABOUT_ITSELF.search, self.value))
         for piece in self.pieces:
-            if not ABOUT_ITSELF.search(piece.key):
+            if not (ABOUT_ITSELF if others else _SURENESS).search(piece.key):
                 for sentence in re.split(r"[.!?:;\n]+", _plain(piece.text).lower().replace("\u2019", "'")):
                     words = squeeze(sentence.strip(" \t*_#>`\"'()[]{},-"))
                     if any(map(str.isalnum, words)) and not evasion.search(words.encode()):

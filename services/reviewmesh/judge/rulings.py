@@ -61,4 +61,6 @@ def rule_without_model(by_code: Sequence[Issue], cause: str) -> Ruled:
 def within_rounds(ruled: Ruled, round_number: int, rubric: Rubric) -> Ruled:
     if ruled.verdict == Ruling.REVISE and round_number > rubric.rounds:
         return escalated("rounds", f"{ruled.reason} It has gone back {counted(rubric.rounds, 'time')} already.")
+    if ruled.verdict == Ruling.ACCEPT and round_number > rubric.rounds + 1:
+        return escalated("rounds", f"{ruled.reason} But the task has gone to a person, who must end it.")
     return ruled

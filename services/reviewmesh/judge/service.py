@@ -1,5 +1,6 @@
 """The judge: one signed judgement for each result, and the life of the task that links its rounds."""
 
+import asyncio
 import hmac
 from datetime import UTC, datetime
 
@@ -60,7 +61,7 @@ class _Judge:
     async def take(self, message: Message) -> None:
         draft = self._draft(message)
         if await self.bus.exists(_place(draft)):
-            return
+            return None
         try:
             event = decode(message.data, ResultSubmitted)
             task = event.original_task
@@ -70,7 +71,7 @@ class _Judge:
         except (ContractError, BadInput) as error:
             refused = Ruled(Ruling.REJECT, f"The submission was refused: {error}.")
             await self._publish(concluded(draft, refused, self.rubric), 0)
-            return
+            return None
         agent = shorten(event.agent or draft.agent, 100)
         described = msgspec.json.encode(task, order="sorted")
         draft = replace(
@@ -82,7 +83,16 @@ class _Judge:
         )
         life = f"rm.state.judge.task.{digest(draft.submitted_by, agent, draft.task_id)[:32]}"
         async with self.bus.turn(f"{life}.turn"):
-            await self._judge(draft, await self._attempt(draft, life), event)
+            attempt = await self._attempt(draft, life)
+            if attempt.review_id == draft.review_id:
+                return await self._judge(draft, attempt, event)
+        # A repeat waits for the first judgement, which must be able to take its turn meanwhile.
+        while not await self.bus.last(subjects.JUDGEMENT.of(draft.submitted_by, attempt.review_id)):
+            if (datetime.now(UTC) - message.stored_at).total_seconds() > 2 * self.rubric.budget.seconds:
+                raise Later(60)
+            await asyncio.sleep(0.2)
+        async with self.bus.turn(f"{life}.turn"):
+            return await self._judge(draft, attempt, event)
 
     async def _attempt(self, draft: Judgement, life: str) -> _Attempt:
         """A task's rounds go on until a judgement accepts or rejects; the next result then starts at 1 again."""
@@ -99,11 +109,11 @@ class _Judge:
 
     async def _judge(self, draft: Judgement, attempt: _Attempt, event: ResultSubmitted) -> None:
         """A repeat gets a copy of the first judgement, which is tried again only if no model finished it."""
-        earlier = await self._last(draft.submitted_by, attempt.review_id)
-        if earlier is None and attempt.review_id != draft.review_id:
-            raise Later(1)
+        owner, repeat = draft.submitted_by, attempt.review_id != draft.review_id
+        first = subjects.JUDGEMENT.of(owner, attempt.review_id)
+        earlier, position = await self._last(owner, attempt.review_id) or (None, 0)
         if earlier is None or (
-            earlier[0].escalation in _WORTH_ANOTHER_TRY and not earlier[0].settlement and earlier[0].score is None
+            earlier.escalation in _WORTH_ANOTHER_TRY and not earlier.settlement and earlier.score is None
         ):
             seed = hmac.new(self.bus.credentials.signing_key.encode(), attempt.review_id.encode(), "sha256")
             start = replace(
@@ -112,22 +122,19 @@ class _Judge:
                 round=attempt.round,
                 previous=attempt.previous,
                 draw_seed=seed.hexdigest()[:32],
-                tokens=earlier[0].tokens if earlier else 0,
-                cost_usd=earlier[0].cost_usd if earlier else 0,
+                tokens=(earlier or draft).tokens,
+                cost_usd=(earlier or draft).cost_usd,
             )
-            turn = (
-                await self.bus.update("rm.state.judge.turn", 0, lambda n: n + 1) if len(self.rubric.judges) > 1 else 0
-            )
+            rotating = len(self.rubric.judges) > 1
+            turn = await self.bus.update("rm.state.judge.turn", 0, lambda n: n + 1) if rotating else 0
             judged = await Judging(start, self.rubric, self.models, turn).judge(event)
             if (
                 earlier is None
-                or replace(judged, created_at=earlier[0].created_at, signature=earlier[0].signature) != earlier[0]
+                or replace(judged, created_at=earlier.created_at, signature=earlier.signature) != earlier
             ):
-                await self._publish(judged, earlier[1] if earlier else 0)
-        if attempt.review_id != draft.review_id and (
-            original := await self._last(draft.submitted_by, attempt.review_id)
-        ):
-            await self.bus.append(_place(draft), encode(original[0]))
+                await self._publish(judged, position)
+        if repeat and (original := await self.bus.last(first)):
+            await self.bus.append(_place(draft), original.data)
 
     async def give_up(self, message: Message, reason: str) -> None:
         failed = escalated("judge_failed", f"The judge could not finish: {reason}.")

@@ -41,6 +41,7 @@ class Change(Record, frozen=True, kw_only=True):
     remarks: tuple[str, ...] = ()
     author_model: str | None = None
     change_key: str | None = None
+    brakes: dict[str, str] = {}
     local: bool = False
     own_working_tree: bool = False
 
@@ -57,6 +58,7 @@ class Standing(Record, frozen=True, kw_only=True):
     """What holds for one diff in one repository, in every case that reviews it.
 
     `messages` lists the subjects taken in, in order; `cases` the unfinished cases, which hear of each.
+    `approved` lists the latest approvals, which a later rejection or finding supersedes.
     """
 
     findings: tuple[Finding, ...] = ()
@@ -65,6 +67,7 @@ class Standing(Record, frozen=True, kw_only=True):
     raises: tuple[FiredRule, ...] = ()
     messages: tuple[str, ...] = ()
     cases: tuple[str, ...] = ()
+    approved: tuple[str, ...] = ()
 
 
 class Grounded(Record, frozen=True, kw_only=True):
@@ -193,4 +196,4 @@ class Facts:
             rebuilds=self.change.rebuilds,
             raised=self.standing.raises,
         )
-        return routing.route(self.change.reading, self.policy, given)
+        return routing.braked_route(self.change.reading, self.policy, given, self.change.brakes)

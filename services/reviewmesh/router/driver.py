@@ -1,6 +1,7 @@
 """Takes a case through an event, then sends what its new state owes. Repeating either does no harm."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,7 +14,7 @@ from reviewmesh.foundation.bus import content
 from reviewmesh.foundation.bus.worker import Runtime
 from reviewmesh.foundation.diffs.model import Diff
 from reviewmesh.foundation.diffs.reader import read_diff
-from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.errors import BadInput, Unreachable
 from reviewmesh.foundation.git import Git
 from reviewmesh.foundation.repositories import repository_named
 from reviewmesh.foundation.text import counted, listed
@@ -29,9 +30,11 @@ from reviewmesh_contracts.checks import ChecksRequested
 from reviewmesh_contracts.codec import encode
 from reviewmesh_contracts.reviews import Assessment, Packet, ReviewRequested
 from reviewmesh_contracts.verdicts import CaseProgressed, TimerSet
-from reviewmesh_contracts.vocabulary import Severity
+from reviewmesh_contracts.vocabulary import Outcome, Severity
 
+log = logging.getLogger(__name__)
 _REMEMBERED = 20_000
+_APPROVALS_KEPT = 20
 
 
 class Driver:
@@ -71,7 +74,8 @@ class Driver:
 
     async def _send(self, case: Case, facts: Facts | None) -> AsyncIterator[Event]:
         """Yields the events that the router itself is the source of."""
-        if facts and len((await self._enlist(case, facts)).messages) > case.heard and case.phase != Phase.DONE:
+        unfinished = case.phase != Phase.DONE
+        if facts and unfinished and len((await self._enlist(case, facts)).messages) > case.heard:
             yield Noticed()
         if case.due_at:
             timer = subjects.TIMER.of(case.review_id, str(int(case.due_at.timestamp() * 1e6)))
@@ -85,8 +89,13 @@ class Driver:
             try:
                 async for event in self._work(case, facts):
                     yield event
-            except BadInput as error:  # The repository has gone, or stored content has expired.
-                yield Broke(str(error))
+            except Unreachable:
+                raise
+            except Exception as error:  # The repository has gone, content has expired, the disk is full.
+                log.exception("the case cannot go on")
+                yield Broke(str(error) if isinstance(error, BadInput) else repr(error))
+        if facts and not unfinished:  # Last, so that a redelivery still reaches a case whose verdict is not out.
+            await self._enlist(case, facts)
 
     async def _work(self, case: Case, facts: Facts) -> AsyncIterator[Event]:
         if case.phase == Phase.CHECKING:
@@ -103,14 +112,20 @@ class Driver:
                     yield event
 
     async def _enlist(self, case: Case, facts: Facts) -> Standing:
-        """Keeps the diff's list of unfinished cases true."""
-        wanted = case.phase != Phase.DONE
+        """Keeps the diff's lists of unfinished and approved cases true."""
+        name, unfinished = case.review_id, case.phase != Phase.DONE
+        approved = not (unfinished or case.followed_by) and bool(
+            case.verdict and case.verdict.verdict == Outcome.APPROVED
+        )
+
+        def listing(names: tuple[str, ...], wanted: bool) -> tuple[str, ...]:
+            return tuple(dict.fromkeys((*names, name))) if wanted else tuple(each for each in names if each != name)
 
         def change(standing: Standing) -> Standing:
-            others = {*standing.cases} - {case.review_id}
-            return replace(standing, cases=tuple(sorted(others | {case.review_id} if wanted else others)))
+            latest = listing(standing.approved, approved)[-_APPROVALS_KEPT:]
+            return replace(standing, cases=listing(standing.cases, unfinished), approved=latest)
 
-        if (case.review_id in facts.standing.cases) == wanted:
+        if change(facts.standing) == facts.standing:
             return facts.standing
         return await self.store.stand(facts.change.repository, facts.change.diff_hash, change)
 

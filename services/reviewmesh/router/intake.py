@@ -80,7 +80,10 @@ def establish(submission: Submission, runtime: Runtime) -> tuple[Change, Policy,
     except BadInput as error:
         raise Misconfigured(str(error)) from None
     policy = trusted.policy
-    applied = _apply(sent, event, git, trusted, runtime.home.folder("scratch")) if git else _Applied(sent)
+    try:
+        applied = _apply(sent, event, git, trusted, runtime.home.folder("scratch")) if git else _Applied(sent)
+    except GitError as error:
+        raise Misconfigured(str(error)) from None
     reading = read(applied.diff, policy, applied.history, applied.versions)
     diff, diff_hash = applied.diff.render(), applied.diff.hash()
     messages = (*event.commit_messages, *sent.messages)
@@ -151,6 +154,8 @@ def _apply(sent: Diff, event: ChangeSubmitted, git: Git, trusted: Governing, wit
     elif git.attempt("merge-base", "--is-ancestor", base, trusted.commit) is None:
         applied.remarks.append(f"The base is not on {trusted.branch}: the commits up to it were not reviewed here.")
     with scratch_of(git, within) as scratch:
+        before = scratch.entries(base)
+        scratch.contents(before, (file.old_path or file.path for file in sent.files))  # What is lacking raises here.
         try:
             applied.tree = scratch.apply(sent, base)
         except GitError as error:
@@ -159,7 +164,7 @@ def _apply(sent: Diff, event: ChangeSubmitted, git: Git, trusted: Governing, wit
         if not (written := scratch.diff(base, applied.tree)):
             raise BadInput("the patch leaves every file as it was")
         applied.diff = read_diff(written)
-        before, after = scratch.entries(base), scratch.entries(applied.tree)
+        after = scratch.entries(applied.tree)
         said = event.claims.context
         named = (*said.missing_artifacts, *said.stale_summaries, *said.snapshots)
         files = applied.diff.files

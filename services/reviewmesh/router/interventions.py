@@ -39,10 +39,15 @@ class Interventions:
         )
 
         def amend(standing: Standing) -> Standing:
-            others = (a for a in standing.attestations if (a.by, a.kind, a.tree) != (by, new.kind, new.tree))
+            per_tree = new.kind == EvidenceKind.TESTS
+            others = (
+                a
+                for a in standing.attestations
+                if (a.by, a.kind) != (by, new.kind) or (per_tree and a.tree != new.tree)
+            )
             return replace(standing, attestations=(*others, new))
 
-        await self._record(event.repository, event.diff_hash, message, amend)
+        await self._record(event.repository, event.diff_hash, message, amend, tightens=not event.passed)
         return None
 
     async def raise_mode(self, message: Message, by: str) -> str:
@@ -60,7 +65,7 @@ class Interventions:
             rejections = tuple(each for each in standing.decisions if each.decision == "reject")
             return replace(standing, raises=(*standing.raises, rule), decisions=rejections)
 
-        return await self._apply(case, facts, message, amend)
+        return await self._apply(case, facts, message, amend, tightens=True)
 
     async def decide(self, message: Message, by: str) -> str:
         event = decode(message.data, DecisionMade)
@@ -88,6 +93,7 @@ class Interventions:
             facts,
             message,
             lambda standing: replace(standing, decisions=(*standing.decisions, decision)),
+            tightens=event.decision == "reject",
         )
 
     async def _decide_unrouted(self, case: Case, event: DecisionMade, by: str) -> str:
@@ -101,7 +107,7 @@ class Interventions:
         return case.review_id
 
     async def _retry(self, case: Case, message: Message) -> str:
-        if case.phase == Phase.DONE and case.review_id != _linked_id(message):
+        if case.phase == Phase.DONE and case.review_id != _linked_id(case.supersedes, message):
             if case.verdict and case.verdict.verdict != Outcome.DEFERRED:
                 raise BadInput(f"it is {case.verdict.verdict}; only a waiting or deferred change can be retried")
             return await self._link(case, message, afresh=True)
@@ -109,45 +115,56 @@ class Interventions:
         return case.review_id
 
     async def _latest(self, review_id: str) -> tuple[Case, Facts | None]:
-        """The case, or the last of those linked to it."""
-        case, _ = await self._store.case(review_id)
-        if case is None:
+        if (case := await self._store.latest(review_id)) is None:
             raise BadInput(f"there is no case {shorten(review_id, 80)}")
-        while case.followed_by and (following := (await self._store.case(case.followed_by))[0]):
-            case = following
         if case.superseded_by:
             raise BadInput(f"it was superseded by {case.superseded_by}")
         return case, await self._store.facts(case)
 
-    async def _record(self, repository: str | None, diff_hash: str, message: Message, amend: Amendment) -> Standing:
+    async def spread_findings(self, facts: Facts, message: Message) -> None:
+        """A serious finding also holds for the other cases of its diff, even one that was approved meanwhile."""
+        await self._record(facts.change.repository, facts.change.diff_hash, message, lambda same: same, tightens=True)
+
+    async def _record(
+        self, repository: str | None, diff_hash: str, message: Message, amend: Amendment, *, tightens: bool
+    ) -> int:
+        """Tells every case that it bears on. Returns how many messages stood before it."""
+
         def once(standing: Standing) -> Standing:
             if message.subject in standing.messages:
                 return standing
             return replace(amend(standing), messages=(*standing.messages, message.subject))
 
         standing = await self._store.stand(repository, diff_hash, once)
-        for review_id in standing.cases:
-            await self._driver.drive(review_id, Noticed())
-        return standing
+        earlier = standing.messages.index(message.subject)
+        for review_id in (*standing.cases, *(standing.approved if tightens else ())):
+            case = await self._driver.drive(review_id, Noticed())
+            if (
+                tightens
+                and case
+                and case.heard <= earlier
+                and case.verdict
+                and case.verdict.verdict == Outcome.APPROVED
+            ):
+                await self._link(case, message, afresh=False)
+        return earlier
 
-    async def _apply(self, case: Case, facts: Facts, message: Message, amend: Amendment) -> str:
-        standing = await self._record(facts.change.repository, facts.change.diff_hash, message, amend)
+    async def _apply(self, case: Case, facts: Facts, message: Message, amend: Amendment, *, tightens: bool) -> str:
+        earlier = await self._record(facts.change.repository, facts.change.diff_hash, message, amend, tightens=tightens)
         now = await self._driver.drive(case.review_id, Noticed()) or case
-        if now.heard <= standing.messages.index(message.subject):  # It finished without hearing of this.
-            return await self._link(now, message, afresh=False)
-        return now.review_id
+        # If it finished without hearing of this, a linked case takes its place.
+        return await self._link(now, message, afresh=False) if now.heard <= earlier else now.review_id
 
     async def _link(self, case: Case, message: Message, *, afresh: bool) -> str:
-        marked = await self._driver.drive(case.review_id, Linked(_linked_id(message)))
+        marked = await self._driver.drive(case.review_id, Linked(_linked_id(case.review_id, message)))
         assert marked and marked.followed_by
-        await self._driver.drive(
-            marked.followed_by, Noticed(), lifecycle.linked(marked, marked.followed_by, afresh=afresh)
-        )
+        opening = lifecycle.linked(marked, marked.followed_by, afresh=afresh)
+        await self._driver.drive(marked.followed_by, Noticed(), opening)
         return marked.followed_by
 
 
-def _linked_id(message: Message) -> str:
-    return subjects.review_id("", message.subject)
+def _linked_id(review_id: str | None, message: Message) -> str:
+    return subjects.review_id(f"/{review_id}", message.subject)
 
 
 def _require_valid(event: DecisionMade, by: str, case: Case, facts: Facts) -> None:
@@ -164,6 +181,8 @@ def _require_valid(event: DecisionMade, by: str, case: Case, facts: Facts) -> No
         raise BadInput("nobody approves their own submission")
     if event.review_id != case.review_id:
         raise BadInput(f"the linked case {case.review_id} has taken its place; look at that one")
+    if case.verdict and event.shown_at not in (None, case.verdict.created_at):
+        raise BadInput("its verdict has changed since it was shown; look at it again")
     if outcome in (None, Outcome.APPROVED):
         raise BadInput("it is approved already" if outcome else "it is still under review")
     if event.decision == "approve" and outcome != Outcome.AWAITING_HUMAN:

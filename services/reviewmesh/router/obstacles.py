@@ -146,14 +146,14 @@ class Position:
             else MissingEvidence(
                 kind=each.kind,
                 why="A bare patch cannot be tested.",
-                supply="Review it in its repository: reviewmesh review --repo DIR --patch FILE",
+                supply="Review it in its repository: reviewmesh review --repo DIR --base REV --patch FILE",
             )
             for each in route.missing_evidence
         ]
         found += (
             MissingEvidence(kind=r.evidence, why=f"The check {r.name} gave no result: {r.summary}", supply=r.remedy)
             for r in self.results
-            if r.status == "not_run" and r.evidence not in self.attested
+            if r.status == "not_run" and not self._attested_instead(r)
         )
         if self.case.attest_by and self.now >= self.case.attest_by:
             found += (
@@ -182,6 +182,11 @@ class Position:
                 if kind in NEEDS_PROOF and kind not in accounted
             )
         return tuple(dict.fromkeys(found))
+
+    def _attested_instead(self, result: CheckResult) -> bool:
+        """An attestation names only a kind, so it stands in only for the one check of that kind, if no rule names it."""
+        alone = sum(other.evidence == result.evidence for other in self.results) == 1
+        return alone and result.evidence in self.attested and result.name not in self.facts.route.requires.checks
 
     def _missing_key(self, kind: str) -> str:
         return f"missing:{kind}@{self.facts.change.tree}"
@@ -261,8 +266,11 @@ class Position:
     def approvers(self) -> tuple[str, ...]:
         """Those whose last word is an approval, given when they could see every doubt that there is now."""
         seen = {doubt.key for doubt in self.doubts} - {REVIEW}
+        # Whoever overrides a block has not agreed to stand in for a review that goes wrong afterwards.
+        expected = all(d.escalation in (Escalation.POLICY, Escalation.NO_MODEL) for d in self.doubts if d.key == REVIEW)
+        counting = ("approve", "override") if expected else ("approve",)
         last = {each.by: each for each in self.decisions}
-        return tuple(by for by, each in last.items() if each.decision != "reject" and seen <= {*each.covers})
+        return tuple(by for by, each in last.items() if each.decision in counting and seen <= {*each.covers})
 
     @cached_property
     def approvals_needed(self) -> int:

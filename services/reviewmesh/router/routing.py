@@ -1,6 +1,8 @@
 """From a reading to a route. A claim is weighed beside the facts and can only make the route stricter."""
 
+import dataclasses
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -62,6 +64,20 @@ def route(reading: Reading, policy: Policy, given: Circumstances) -> Route:
         return plain
     # Under a first-match policy a claim could pick a milder rule, so the rules of the plain route stay in.
     return _route(claimed, policy, given, degraded=degraded, extra=(*plain.rules, *extra))
+
+
+def braked_route(reading: Reading, policy: Policy, given: Circumstances, brakes: Mapping[str, str]) -> Route:
+    """Each brake that holds for the agent, or for the route, raises it one mode: to at least M2 and at most M4."""
+    while True:
+        found = route(reading, policy, given)
+        applied = {rule.rule for rule in found.rules}
+        holding = (f"route:{found.risk}-{found.mode}", f"agent:{given.agent}")
+        traffic = next((name for name in holding if name in brakes and f"brake:{name}" not in applied), None)
+        if traffic is None or found.mode >= Mode.M4:
+            return found
+        mode = max(Mode.M2, list(Mode)[found.mode.rank + 1])
+        rule = FiredRule(rule=f"brake:{traffic}", mode=mode, description=f"The brake is on. {brakes[traffic]}")
+        given = dataclasses.replace(given, raised=(*given.raised, rule))
 
 
 def _route(
@@ -179,15 +195,16 @@ def _requirements(reading: Reading, policy: Policy, rules: tuple[FiredRule, ...]
     wanted = [policy.rules[fired.rule].require for fired in rules if fired.rule in policy.rules]
     hazard_checks = filter(None, (policy.hazards[signal.rule].check for signal in reading.signals))
     asked = {dimension for each in wanted for dimension in each.dimensions} or {Dimension.CORRECTNESS}
+    # At M5 these are the reviews that are still due if the stop is overridden.
+    depth = max((fired.mode for fired in rules if fired.mode and fired.mode < Mode.M5), default=Mode.M2)
+    dimensions = (
+        tuple(d for d in Dimension if d in asked) if depth >= Mode.M3 else (Dimension.GENERAL,) * (depth == Mode.M2)
+    )
     evidence = dict.fromkeys(kind for each in wanted for kind in each.evidence)
     return Requirements(
         evidence=tuple(kind for kind in evidence if not (kind == Kind.TESTS and policy.waive_tests)),
         checks=tuple(sorted({*hazard_checks, *reading.covered_by, *(name for each in wanted for name in each.checks)})),
-        dimensions=tuple(d for d in Dimension if d in asked)
-        if mode in (Mode.M3, Mode.M4)
-        else (Dimension.GENERAL,)
-        if mode == Mode.M2
-        else (),
+        dimensions=dimensions,
         sources=tuple(glob for each in wanted for glob in each.sources),
         model=next((each.model for each in reversed(wanted) if each.model), None),
         approvers=max([int(mode >= Mode.M4), *(each.approvers for each in wanted)]),

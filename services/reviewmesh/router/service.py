@@ -9,6 +9,8 @@ from reviewmesh.foundation.bus.receipts import answer
 from reviewmesh.foundation.bus.worker import Later, Runtime, Worker, run_together
 from reviewmesh.foundation.policy.model import Policy
 from reviewmesh.foundation.policy.secrets import masked
+from reviewmesh.foundation.record.index import open_index
+from reviewmesh.router.braking import Braking
 from reviewmesh.router.driver import Driver
 from reviewmesh.router.interventions import Interventions
 from reviewmesh.router.lifecycle import Broke, Due, Reviewed
@@ -18,22 +20,25 @@ from reviewmesh_contracts.checks import CheckResult, ChecksReported
 from reviewmesh_contracts.codec import decode
 from reviewmesh_contracts.reviews import ReviewReported
 from reviewmesh_contracts.verdicts import TimerSet
+from reviewmesh_contracts.vocabulary import Severity
 
 
 async def serve(runtime: Runtime) -> None:
     router, bus = _Router(runtime), runtime.bus
-    await run_together(
-        Worker(bus, "changes", router.submissions.take, router.submissions.give_up),
-        Worker(bus, "steps", router.step, router.give_up, slots=32),
-        Worker(bus, "timers", router.timer),
-    )
+    with open_index(runtime.home, bus) as index:
+        await run_together(
+            Worker(bus, "changes", router.submissions.take, router.submissions.give_up),
+            Worker(bus, "steps", router.step, router.give_up, slots=32),
+            Worker(bus, "brakes", Braking(bus, index).take, slots=1),
+            Worker(bus, "timers", router.timer),
+        )
 
 
 class _Router:
     def __init__(self, runtime: Runtime) -> None:
         self.driver = Driver(runtime)
         self.submissions = Submissions(self.driver)
-        taken = Interventions(self.driver, self.submissions)
+        self._taken = taken = Interventions(self.driver, self.submissions)
         self._interventions = {
             subjects.ATTESTATION: taken.attest,
             subjects.RAISE: taken.raise_mode,
@@ -62,6 +67,8 @@ class _Router:
         if step and report.assessment and not report.failure:
             result = await self.driver.weigh(facts, step, report.assessment, report.model)
         await self.driver.drive(review_id, Reviewed(name, result, report.failure, report.model, report.usage))
+        if result and any(finding.severity >= Severity.HIGH for finding in result.findings):
+            await self._taken.spread_findings(facts, message)
 
     async def give_up(self, message: Message, reason: str) -> None:
         if not any(subject.holds(message.subject) for subject in self._interventions):

@@ -37,6 +37,13 @@ class Store:
         last = await self.bus.last(f"rm.state.router.case.{review_id}") if TOKEN.fullmatch(review_id) else None
         return (msgspec.json.decode(last.data, type=Case), last.position) if last else (None, 0)
 
+    async def latest(self, review_id: str) -> Case | None:
+        """The case, or the last of those linked to it."""
+        case, _ = await self.case(review_id)
+        while case and case.followed_by and (following := (await self.case(case.followed_by))[0]):
+            case = following
+        return case
+
     async def save(self, case: Case, after: int) -> bool:
         subject = f"rm.state.router.case.{case.review_id}"
         return await self.bus.append(subject, msgspec.json.encode(case), after=after) is not None

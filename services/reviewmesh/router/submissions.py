@@ -1,6 +1,7 @@
 """Opens a case for each submission. Whatever is wrong with one, its sender gets a verdict that says so."""
 
 import asyncio
+from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
@@ -8,8 +9,10 @@ from reviewmesh.foundation import limits
 from reviewmesh.foundation.bus import content
 from reviewmesh.foundation.bus.connection import Message
 from reviewmesh.foundation.bus.quota import admit
+from reviewmesh.foundation.bus.worker import Later
 from reviewmesh.foundation.errors import BadInput
 from reviewmesh.foundation.text import digest
+from reviewmesh.router.braking import in_force
 from reviewmesh.router.case import Case, Change
 from reviewmesh.router.driver import Driver
 from reviewmesh.router.intake import Misconfigured, Submission, establish
@@ -78,12 +81,16 @@ class Submissions:
             )
             change, policy, diff = await asyncio.to_thread(establish, submission, runtime)
         except (BadInput, ContractError) as error:
+            if isinstance(error, content.Missing) and datetime.now(UTC) - message.stored_at < timedelta(seconds=3):
+                raise Later(0.5) from None  # In a cluster, the node that answered may lag.
             return replace(blank, refusal=f"The submission was refused: {error}.")
         except Misconfigured as error:
             return replace(blank, trouble=str(error))
         await content.put(self._bus, "router", diff)
         await self._store.keep(policy)
-        return replace(blank, change=await self._store.keep(change))
+        brakes = await in_force(self._bus)
+        relevant = {name: why for name, why in brakes.items() if name.startswith("route:") or name == f"agent:{agent}"}
+        return replace(blank, change=await self._store.keep(replace(change, brakes=relevant)))
 
     async def _tooling_changed(self, case: Case, said: AuthorContext) -> bool:
         if not (said.provider or said.tool_schemas):
@@ -105,7 +112,8 @@ class Submissions:
         newest = max(joined.members, key=lambda member: member.position)
         if older := {member for member in joined.members if member.diff_hash != newest.diff_hash}:
             for member in older:
-                await self._driver.drive(member.review_id, Superseded(newest.review_id))
+                if latest := await self._store.latest(member.review_id):
+                    await self._driver.drive(latest.review_id, Superseded(newest.review_id))
             await self._bus.update(
                 subject,
                 _Siblings(),

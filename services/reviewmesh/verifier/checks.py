@@ -1,11 +1,13 @@
 """What a check's runs mean. A failure is the change's only if the base lacks it and a second run repeats it."""
 
-from collections.abc import Awaitable, Callable, Iterator
+import re
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
 from reviewmesh.foundation.policy.loader import REPOSITORY_POLICY
-from reviewmesh.foundation.text import counted, listed, shorten
+from reviewmesh.foundation.text import as_text, counted, listed, shorten
 from reviewmesh.verifier.attempts import Attempt, last_words
 from reviewmesh.verifier.reports.model import Problem
 from reviewmesh_contracts.checks import Check, CheckResult
@@ -15,6 +17,9 @@ from reviewmesh_contracts.vocabulary import EvidenceKind, Severity
 Run = Callable[[], Awaitable[Attempt]]
 _MOST_FINDINGS = 50
 _MOST_NAMES = 200
+_PREPARES = re.compile(r"(?:^|(?<=&&))\s*(?:cd|export|source|\.) [^&]*&&")
+_STOPS_EARLY = re.compile(r"&&|\s(?:-x|--exitfirst|--maxfail[= ][1-9]\d*|--bail|--?fail-?fast)(?:\s|$)")
+_UNLOADED = re.compile(r"No module named|Cannot find (?:module|package)")
 _UNEXPLAINED = "unnamed:exit"
 _INSTALL = (
     "Install the project's dependencies in .venv or node_modules, or declare `setup: {run: COMMAND}` "
@@ -28,10 +33,14 @@ def not_run(name: str, check: Check, cause: str, remedy: str) -> CheckResult:
     )
 
 
-async def conclude(name: str, check: Check, on_change: Run, on_base: Run) -> tuple[CheckResult, Attempt]:
+async def conclude(
+    name: str, check: Check, on_change: Run, on_base: Run, changed: Sequence[str] = ()
+) -> tuple[CheckResult, Attempt]:
     """The result, and the attempt whose output is its evidence."""
     first = await on_change()
     result = await _conclude(name, check, first, on_change, on_base)
+    if result.status == "passed" and result.known_failures and (hidden := _hidden(name, check, first, changed)):
+        result = replace(hidden, known_failures=result.known_failures)
     return replace(result, seconds=round(first.ran.seconds, 2), tests_passed=first.passes), first
 
 
@@ -76,6 +85,24 @@ async def _conclude(name: str, check: Check, first: Attempt, on_change: Run, on_
     )
 
 
+def _hidden(name: str, check: Check, run: Attempt, changed: Sequence[str]) -> CheckResult | None:
+    """A known failure is no excuse where it kept tests from running that could have shown this change's."""
+    scripts = [check.run, *re.findall(r"(?m)^> (.*)", as_text(run.ran.output[:4000]))]  # npm echoes its script.
+    if (
+        any(_STOPS_EARLY.search(_PREPARES.sub("", script)) for script in scripts)
+        or b"stopping after" in run.ran.output[-2000:]
+    ):
+        cause = "It stops at a failure that the base has too, so the rest did not run."
+        return not_run(
+            name, check, cause, f"Mend that failure, or have checks.{name} in {REPOSITORY_POLICY} run to its end."
+        )
+    stems = {stem for path in changed if len(stem := PurePosixPath(path).stem.strip("_")) > 2}
+    for problem in run.failures:
+        if _UNLOADED.search(problem.message) and any(stem in f"{problem.id} {problem.path}" for stem in stems):
+            return not_run(name, check, f"The tests of what changed cannot load: {shorten(problem.message)}", _INSTALL)
+    return None
+
+
 def _no_evidence(first: Attempt, base: Attempt, tests: bool) -> str | None:
     """Why the run says nothing about the change, if that is so."""
     if first.unreported and not first.ran.code:
@@ -114,7 +141,9 @@ def _findings(name: str, run: Attempt, problems: list[Problem], tests: bool) -> 
     for problem, *twins in list(alike.values())[:_MOST_FINDINGS]:
         place = f"file:{problem.path}" + (f":{problem.line}" if problem.line else "")
         others = f", like {counted(len(twins), 'other test')}," if twins else ""
-        about = "" if problem.id == _UNEXPLAINED or not tests else f"{problem.id}{others} fails: "
+        about = (
+            "" if problem.id == _UNEXPLAINED or not tests else f"{problem.id.removeprefix('pytest::')}{others} fails: "
+        )
         yield Finding(
             severity=Severity.HIGH if problem.blocking else Severity.LOW,
             type="test_failure" if tests else "check_failure",

@@ -71,7 +71,7 @@ async def _results(request: ChecksRequested, runtime: Runtime) -> AsyncIterator[
         for result in await asyncio.to_thread(_built_in, request, diff, git, request.base_commit, request.tree):
             yield result
         sandboxed = bool(request.checks and await asyncio.to_thread(sandbox.bubblewrap))
-        async for result in _commands(request, Workshop(runtime.home, repository, git, sandboxed), runtime):
+        async for result in _commands(request, diff, Workshop(runtime.home, repository, git, sandboxed), runtime):
             yield result
 
 
@@ -87,7 +87,9 @@ def _built_in(request: ChecksRequested, diff: Diff, git: Scratch, base: str, tre
     return results
 
 
-async def _commands(request: ChecksRequested, workshop: Workshop, runtime: Runtime) -> AsyncIterator[CheckResult]:
+async def _commands(
+    request: ChecksRequested, diff: Diff, workshop: Workshop, runtime: Runtime
+) -> AsyncIterator[CheckResult]:
     assert request.base_commit and request.tree
     hindrance = None
     if not (workshop.sandboxed or request.own_working_tree or runtime.config.allow_unsandboxed):
@@ -97,12 +99,12 @@ async def _commands(request: ChecksRequested, workshop: Workshop, runtime: Runti
             workshop.dependencies = await set_up(request.setup, workshop, request.trusted_commit)
         except SetupFailed as error:
             hindrance = f"The set-up step failed: {error}", f"Mend `setup` in {REPOSITORY_POLICY}."
-    await asyncio.to_thread(workshop.borrow_dependencies, request.base_commit)
+    await asyncio.to_thread(workshop.borrow_dependencies, request.base_commit, request.tree)
     for name, check in request.checks.items():
         if hindrance:
             yield checks.not_run(name, check, *hindrance)
             continue
         on_change, on_base = (partial(attempt, check, workshop, t) for t in (request.tree, request.base_commit))
-        result, shown = await checks.conclude(name, check, on_change, on_base)
+        result, shown = await checks.conclude(name, check, on_change, on_base, [file.path for file in diff.files])
         output = await content.put(runtime.bus, "verifier", shown.ran.output)
         yield replace(result, sandboxed=workshop.sandboxed, output=output)

@@ -11,10 +11,12 @@ import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from reviewmesh.foundation.config import Repository
-from reviewmesh.foundation.git import Scratch
+from reviewmesh.foundation.diffs.model import SUBMODULE
+from reviewmesh.foundation.git import Git, Scratch
 from reviewmesh.foundation.home import Home
 from reviewmesh.verifier.sandbox import Mount, Place
 from reviewmesh.verifier.toolchains import credentials_in, toolchains
@@ -32,11 +34,16 @@ class Workshop:
     sandboxed: bool
     dependencies: dict[str, Path] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def checkout(self) -> Path:
-        return Path(self.repository.path).resolve()
+        """Where the dependencies are. A worktree that has none of its own uses the main checkout's."""
+        own = Path(self.repository.path).resolve()
+        if (own / ".git").is_file() and not any((own / name).is_dir() for name in (*_ENVIRONMENTS, "node_modules")):
+            shared = (own / Git(own).text("rev-parse", "--git-common-dir")).resolve()
+            return shared.parent if shared.name == ".git" else own
+        return own
 
-    def borrow_dependencies(self, base: str) -> None:
+    def borrow_dependencies(self, base: str, tree: str) -> None:
         """Takes what is installed in the real checkout, unless the repository itself tracks that folder."""
         paths = self.git.entries(base)
         packages = (PurePosixPath(path) for path in paths if PurePosixPath(path).name == "package.json")
@@ -47,6 +54,10 @@ class Workshop:
         for name in wanted:
             if (self.checkout / name).is_dir() and not any(path.startswith(f"{name}/") for path in paths):
                 self.dependencies.setdefault(name, (self.checkout / name).resolve())
+        for name, entry in self.git.entries(tree).items():
+            held = Path(self.repository.path).resolve() / name
+            if entry.mode == SUBMODULE and (held / ".git").exists() and Git(held).commit("HEAD") == entry.id:
+                self.dependencies.setdefault(name, held)
 
     def _active(self) -> Path | None:
         chosen = self.repository.virtual_env

@@ -23,7 +23,10 @@ def inbox_of(name: str) -> str:
 
 def accounts(principals: Iterable[Credentials]) -> dict[str, Any]:
     exports = [
-        *({"service": subject} for subject in (*roles.STREAMS.values(), f"{DIRECT_GET}.>", "$JS.ACK.>")),
+        *(
+            {"service": subject}
+            for subject in (*roles.STREAMS.values(), f"{DIRECT_GET}.>", f"{roles.CONSUMER_INFO}.>", "$JS.ACK.>")
+        ),
         {
             "service": f"{_PULL}.>",
             "response_type": "stream",
@@ -56,6 +59,8 @@ def accounts(principals: Iterable[Credentials]) -> dict[str, Any]:
 
 def _services(role: roles.Role) -> Iterable[str]:
     yield from role.writes
+    if role.sees_backlogs:
+        yield f"{roles.CONSUMER_INFO}.{roles.LOG}.*"
     for subject in role.reads:
         stream = roles.stream_of(subject)
         yield f"{DIRECT_GET}.{stream}.{subject}"

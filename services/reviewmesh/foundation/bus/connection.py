@@ -47,15 +47,19 @@ class Bus:
         self.credentials = credentials
         self.client = Client()
         self.timeout = timeout
+        self.draining = False  # Its workers take nothing new.
+        self.in_hand = 0
         self._trouble: Exception | None = None
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def connect(self, url: str) -> None:
+    async def connect(self, url: str, authority: str | None = None) -> None:
         async def note(error: Exception) -> None:
             self._trouble = error
             log.debug("bus: %r", error)
 
-        authority = os.environ.get("REVIEWMESH_CA")
+        authority = os.environ.get("REVIEWMESH_CA") or authority
+        # TLS comes before any plain text, so that nobody on the way can ask for the password in the clear.
+        secure = url.startswith("tls://")
         shown = re.sub(r"//[^/@,]*@", "//", url)
         try:
             await self.client.connect(
@@ -63,7 +67,8 @@ class Bus:
                 user=self.credentials.name,
                 password=self.credentials.password,
                 inbox_prefix=inbox_of(self.credentials.name),
-                tls=ssl.create_default_context(cafile=authority) if authority else None,
+                tls=ssl.create_default_context(cafile=authority) if secure else None,
+                tls_handshake_first=secure,
                 error_cb=note,
                 connect_timeout=3,
                 reconnect_time_wait=0.25,  # type: ignore[arg-type]
@@ -166,9 +171,9 @@ class Bus:
 
 
 @contextlib.asynccontextmanager
-async def connected(url: str, credentials: Credentials) -> AsyncIterator[Bus]:
+async def connected(url: str, credentials: Credentials, authority: str | None = None) -> AsyncIterator[Bus]:
     bus = Bus(credentials)
-    await bus.connect(url)
+    await bus.connect(url, authority)
     try:
         yield bus
     finally:

@@ -9,6 +9,10 @@ from reviewmesh_contracts.base import Content, Inline, Stored
 from reviewmesh_contracts.subjects import CHUNK_BYTES, CONTENT
 
 
+class Missing(BadInput):
+    pass
+
+
 def described(data: bytes) -> Stored:
     return Stored(sha256=hashlib.sha256(data).hexdigest(), size=len(data))
 
@@ -31,7 +35,7 @@ async def get(
     for number in range(-(-content.size // CHUNK_BYTES)):
         chunk = await bus.last(CONTENT.of(owner, content.sha256, str(number)))
         if chunk is None:
-            raise BadInput(f"part {number} of the {what} is not in the store: it was never sent, or has expired")
+            raise Missing(f"part {number} of the {what} is not in the store: it was never sent, or has expired")
         chunks.append(chunk.data[:CHUNK_BYTES])
     if described(data := b"".join(chunks)) != content:
         raise BadInput(f"the {what} does not match its hash")

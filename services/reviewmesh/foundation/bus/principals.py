@@ -18,7 +18,7 @@ OPERATOR = "operator"
 LOCAL_AGENT = "local-agent"
 LOCAL_PERSON = "local-person"
 SIGNERS = ("router", "judge", "auditor")
-_RESERVED = ("console", "metrics", "me")
+_RESERVED = ("console", "me")
 BUILT_IN = {OPERATOR: OPERATOR, LOCAL_AGENT: "agent", LOCAL_PERSON: "approver"} | dict.fromkeys(SERVICES, "service")
 
 

@@ -19,6 +19,7 @@ STREAMS = {
 CONSUMERS = {
     "changes": (s.CHANGE,),
     "steps": (s.CHECKS_REPORT, s.REVIEW_REPORT, s.ATTESTATION, s.RAISE, s.DECISION),
+    "brakes": (s.LABEL, s.SAMPLE, s.RELEASE),
     "timers": (s.TIMER,),
     "checks": (s.CHECKS_REQUEST,),
     "reviews": (s.REVIEW_REQUEST,),
@@ -28,6 +29,8 @@ CONSUMERS = {
 }
 
 ME = "ME"  # Stands for the principal's own name.
+ALIVE = "rm.state.alive"
+CONSUMER_INFO = "$JS.API.CONSUMER.INFO"
 _LEDGER = "rm.state.ledger.>"
 _EVERYTHING = (STREAMS[LOG], STREAMS[CONTENT], STREAMS[SEALS])
 
@@ -37,21 +40,22 @@ class Role:
     writes: tuple[str, ...] = ()
     reads: tuple[str, ...] = ()
     consumes: tuple[str, ...] = ()
+    sees_backlogs: bool = False
 
 
 SERVICES = {
     "router": Role(
-        consumes=("changes", "steps", "timers"),
+        consumes=("changes", "steps", "brakes", "timers"),
         writes=(
             *(
                 subject.of()
-                for subject in (s.CHECKS_REQUEST, s.REVIEW_REQUEST, s.PROGRESS, s.VERDICT, s.RECEIPT, s.TIMER)
+                for subject in (s.CHECKS_REQUEST, s.REVIEW_REQUEST, s.PROGRESS, s.VERDICT, s.RECEIPT, s.BRAKE, s.TIMER)
             ),
             *(s.CONTENT.of(owner) for owner in ("router", "verifier", "reviewer")),
             s.REFUSAL.of(ME),
             "rm.state.router.>",
         ),
-        reads=(STREAMS[CONTENT], s.CHANGE.of(), s.VERDICT.of(), s.PROGRESS.of(), "rm.state.router.>"),
+        reads=(STREAMS[CONTENT], STREAMS[LOG], "rm.state.router.>"),
     ),
     "verifier": Role(
         consumes=("checks",),
@@ -78,6 +82,9 @@ SERVICES = {
         ),
         reads=(*_EVERYTHING, "rm.state.auditor.>"),
     ),
+    "metrics": Role(
+        reads=(STREAMS[LOG], STREAMS[SEALS], f"{ALIVE}.*", _LEDGER, "rm.state.auditor.>"), sees_backlogs=True
+    ),
 }
 
 _AGENT = Role(
@@ -91,7 +98,9 @@ _OVERSEES = tuple(subject.of(ME) for subject in (s.LABEL, s.OUTCOME, s.SAMPLE_RE
 MEMBERS = {
     "agent": _AGENT,
     "ci": replace(_AGENT, writes=(*_AGENT.writes, s.ATTESTATION.of(ME))),
-    "approver": Role(writes=(*_AGENT.writes, *_OVERSEES, s.DECISION.of(ME), s.SETTLEMENT.of(ME)), reads=_EVERYTHING),
+    "approver": Role(
+        writes=(*_AGENT.writes, *_OVERSEES, s.DECISION.of(ME), s.SETTLEMENT.of(ME), s.RELEASE.of(ME)), reads=_EVERYTHING
+    ),
     "auditor": Role(writes=(*_OVERSEES, s.RAISE.of(ME)), reads=_EVERYTHING),
     "viewer": Role(reads=_EVERYTHING),
 }
@@ -104,7 +113,8 @@ def role_of(name: str, role: str) -> Role:
     def mine(subjects: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(".".join(name if token == ME else token for token in subject.split(".")) for subject in subjects)
 
-    return replace(rights, writes=mine(rights.writes), reads=mine(rights.reads))
+    heartbeat = (f"{ALIVE}.{name}",) if role == "service" else ()
+    return replace(rights, writes=mine(rights.writes) + heartbeat, reads=mine(rights.reads))
 
 
 def stream_of(subject: str) -> str:

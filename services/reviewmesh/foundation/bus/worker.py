@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import logging
+import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from datetime import UTC
 
 import nats.errors
@@ -18,11 +20,13 @@ from reviewmesh.foundation.config import Config
 from reviewmesh.foundation.errors import BadInput, Unreachable
 from reviewmesh.foundation.home import Home
 from reviewmesh.foundation.text import shorten
+from reviewmesh.foundation.together import cancel, together
 from reviewmesh_contracts.audit import MessageRefused
 from reviewmesh_contracts.codec import ContractError, encode
-from reviewmesh_contracts.subjects import EVENTS, REFUSAL
+from reviewmesh_contracts.subjects import EVENTS, REFUSAL, review_id
 
 log = logging.getLogger(__name__)
+CASE_IN_HAND: ContextVar[str | None] = ContextVar("case", default=None)
 _FAILURES = 3
 _DELIVERIES = 20  # Past this many, the message itself is taken to be what kills its worker.
 
@@ -35,6 +39,7 @@ class Runtime:
     home: Home
     config: Config
     embedded: bool = False
+    pages: dict[str, bytes] = field(default_factory=dict)
 
 
 class Later(Exception):
@@ -59,8 +64,11 @@ class Worker:
         stream = roles.stream_of(roles.CONSUMERS[self.consumer][0].of())
         subscription = await self.bus.client.jetstream().pull_subscribe_bind(self.consumer, stream)
         free = asyncio.Semaphore(self.slots)
-        async with asyncio.TaskGroup() as tasks:
+        taken: set[asyncio.Task[None]] = set()
+        try:
             while await free.acquire():
+                if self.bus.draining:
+                    await asyncio.Event().wait()
                 try:
                     (delivery,) = await subscription.fetch(1, timeout=LONGEST_PULL_SECONDS)
                 except (TimeoutError, nats.errors.Error) as error:
@@ -69,15 +77,22 @@ class Worker:
                     free.release()
                     await asyncio.sleep(0 if isinstance(error, TimeoutError) else 0.5)
                 else:
-                    tasks.create_task(self._take(delivery)).add_done_callback(lambda _: free.release())
+                    self.bus.in_hand += 1
+                    taken.add(task := asyncio.create_task(self._take(delivery)))
+                    task.add_done_callback(taken.discard)
+                    task.add_done_callback(lambda _: free.release())
+        finally:
+            await cancel(*taken)
 
     async def _take(self, delivery: Msg) -> None:
         facts = delivery.metadata
         message = Message(delivery.subject, facts.sequence.stream, delivery.data, facts.timestamp.astimezone(UTC))
+        CASE_IN_HAND.set(_case_of(message))
         alive = asyncio.create_task(_keep_alive(delivery))
         delay: float | None = 0
         try:
             await self._attempt(message, facts.num_delivered)
+            log.info("handled %s", message.subject)
             delay = None
         except Later as later:
             delay = later.seconds
@@ -93,6 +108,7 @@ class Worker:
             alive.cancel()
             with contextlib.suppress(nats.errors.Error):
                 await (delivery.ack() if delay is None else delivery.nak(delay or None))
+            self.bus.in_hand -= 1
 
     async def _attempt(self, message: Message, deliveries: int) -> None:
         if deliveries > _DELIVERIES and self.give_up:
@@ -118,9 +134,16 @@ class Worker:
 
 
 async def run_together(*workers: Worker) -> None:
-    async with asyncio.TaskGroup() as tasks:
-        for worker in workers:
-            tasks.create_task(worker.run())
+    await together(*(worker.run() for worker in workers))
+
+
+def _case_of(message: Message) -> str | None:
+    subject = next(each for each in EVENTS.values() if each.holds(message.subject))
+    tokens = dict(zip(subject.parameters, subject.tokens(message.subject), strict=False))
+    if "submission_id" in tokens:
+        return review_id(tokens["agent"], tokens["submission_id"])
+    named = re.search(rb'"review_id": ?"([0-9a-f]{20})"', message.data[:500])
+    return tokens.get("review_id") or (named[1].decode() if named else None)
 
 
 async def _keep_alive(delivery: Msg) -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from reviewmesh.foundation.bus.connection import Bus
 from reviewmesh.foundation.config import Config, endpoints, model_access
-from reviewmesh.foundation.models.ledger import Budget, Ledger, OverBudget, Spend, priced
+from reviewmesh.foundation.models.ledger import Budget, Ledger, OverBudget, Spend, priced, today
 from reviewmesh.foundation.models.schemas import read_reply, schema_for
 from reviewmesh.foundation.text import shorten, squeeze
 from reviewmesh_contracts.base import Usage
@@ -119,8 +119,8 @@ class Models:
         bound = await self._input_bound(client, question, request)
         worst = priced(question.model, self.config, 0, question.max_output_tokens, written=bound)
         for attempt in range(1, _ATTEMPTS + 1):
-            today = Budget(f"day.{datetime.now(UTC):%Y-%m-%d}", "the day's budget", self.config.usd_per_day)
-            await self.ledger.reserve((question.budget, today), worst)
+            budgets = (question.budget, today(self.config))
+            await self.ledger.reserve(budgets, worst)
             spent.append(worst)
             try:
                 await self._call(client, question, request, answer, spent)
@@ -130,7 +130,7 @@ class Models:
                 if wait is None or attempt == _ATTEMPTS or wait >= _seconds_to(question.deadline):
                     raise
             finally:
-                await self.ledger.settle((question.budget, today), worst, spent[-1])
+                await self.ledger.settle(budgets, worst, spent[-1])
             await asyncio.sleep(wait)
 
     async def _client(self, endpoint: str) -> "AsyncAnthropic":

@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections import Counter
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from reviewmesh.foundation.bus.connection import Bus
 from reviewmesh.foundation.config import Config, Price
@@ -39,6 +40,10 @@ class Budget:
     @property
     def subject(self) -> str:
         return f"rm.state.ledger.{self.name}"
+
+
+def today(config: Config) -> Budget:
+    return Budget(f"day.{datetime.now(UTC):%Y-%m-%d}", "the day's budget", config.usd_per_day)
 
 
 class OverBudget(Exception):

@@ -135,6 +135,7 @@ class Thresholds(Strict, frozen=True, kw_only=True):
     lines_at_even_odds: Positive = 300
     high_novelty: Positive = 2
     low_context: Fraction = 0.5
+    false_approval_target: Fraction = 0.05
     decision_valid_seconds: Seconds = 7 * 86_400
 
 

@@ -31,7 +31,11 @@ class Governing:
 
     def reference(self) -> PolicyRef:
         return PolicyRef(
-            name=self.policy.name, version=self.policy.version, hash=self.policy.hash(), source=self.source
+            name=self.policy.name,
+            version=self.policy.version,
+            hash=self.policy.hash(),
+            source=self.source,
+            false_approval_target=self.policy.thresholds.false_approval_target,
         )
 
 

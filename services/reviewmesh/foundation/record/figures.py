@@ -20,6 +20,8 @@ _MOST_GROUPS = 20
 PASSED = "outcome IN ('approved', 'accept')"
 _REFUSED = "outcome IN ('rejected', 'changes_required', 'reject')"
 _STOPPED = f"({_REFUSED} OR outcome = 'revise')"
+# A case that was replaced counts only where it shows an error: putting a false approval right does not erase it.
+_COUNTED = "(outcome != 'superseded' AND (followed_by IS NULL OR label IS NOT NULL OR escaped))"
 _LABELLED = "label IS NOT NULL AND weight IS NOT NULL"
 _BY_JUDGE = f"{_LABELLED} AND judged IN ('accept', 'revise', 'reject')"
 _SEVERITY = "CASE severity WHEN 'low' THEN 1 WHEN 'high' THEN 4 WHEN 'critical' THEN 8 ELSE 2 END"
@@ -83,7 +85,7 @@ MEASURES = {
     ),
 }
 _AMOUNTS = {
-    "cases": "followed_by IS NULL",
+    "cases": _COUNTED,
     "tokens": "tokens",
     "dollars": "cost",
     "human_seconds": "human_seconds",
@@ -139,7 +141,7 @@ class _Sums:
 
 
 def figures(db: sqlite3.Connection, since: float) -> list[Figures]:
-    """Of the cases submitted since then. One that a linked case replaced adds only its cost."""
+    """Of the cases submitted since then."""
     columns = []
     for m in MEASURES.values():
         parts = (
@@ -148,12 +150,12 @@ def figures(db: sqlite3.Connection, since: float) -> list[Figures]:
             f"{m.size} * ({m.weight}) * ({m.weight})",
             m.size,
         )
-        columns += [f"total({part}) FILTER (WHERE followed_by IS NULL AND {m.among})" for part in parts]
+        columns += [f"total({part}) FILTER (WHERE {_COUNTED} AND {m.among})" for part in parts]
     columns += [f"total({amount})" for amount in _AMOUNTS.values()]
     keys = ", ".join(("kind", "escalation", *GROUPINGS))
     rows = db.execute(
         f"SELECT {keys}, {', '.join(columns)} FROM cases"
-        f" WHERE submitted_at >= ? AND outcome IS NOT NULL AND outcome != 'superseded' GROUP BY {keys}",
+        f" WHERE submitted_at >= ? AND outcome IS NOT NULL GROUP BY {keys}",
         (since,),
     ).fetchall()
     first, amounts_at = 2 + len(GROUPINGS), -len(_AMOUNTS)

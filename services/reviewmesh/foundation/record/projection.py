@@ -16,6 +16,7 @@ from reviewmesh_contracts.checks import ChecksReported
 from reviewmesh_contracts.codec import ContractError, decode
 from reviewmesh_contracts.oversight import (
     AlarmRaised,
+    BrakeChanged,
     CommitsLanded,
     LabelGiven,
     OutcomeRecorded,
@@ -52,6 +53,7 @@ class Projection:
             OutcomeRecorded: self._outcome,
             SampleDrawn: self._sample,
             AlarmRaised: self._alarm,
+            BrakeChanged: self._brake,
             CommitsLanded: self._landed,
         }
 
@@ -149,6 +151,7 @@ class Projection:
             risk=event.risk,
             mode=event.mode,
             policy=event.policy and f"{event.policy.name}-{event.policy.version}",
+            target=event.policy and event.policy.false_approval_target,
             by_person=event.reviewer.type == "human",
             can_roll_back=route and (route.reversibility == Reversibility.FULL or bool(planned)),
             tokens=event.tokens,
@@ -213,7 +216,12 @@ class Projection:
                 f"A result by {event.agent} waits ({event.escalation}): {case['title']}",
             )
         elif event.verdict == Ruling.REJECT and not event.settlement:
-            self._notice(message, "failed", name, f"A task of {event.agent} failed: {case['title']} {event.reasons[0]}")
+            self._notice(
+                message,
+                "failed",
+                name,
+                f"A task failed for the agent {event.agent}: {case['title']} {event.reasons[0]}",
+            )
         if event.escalation == "judge_failed" and not event.settlement:
             self._count("model_errors", "judge_failed")
         return name
@@ -293,6 +301,13 @@ class Projection:
         self._db.execute("INSERT INTO alarms VALUES (?, ?, ?, ?)", row)
         said = f"The {event.party} {event.name} accepted {event.accepted} of {event.cases} in a week."
         self._notice(message, "alarm", None, said)
+
+    def _brake(self, event: BrakeChanged, message: Message, _: str) -> None:
+        row = (event.traffic, event.on, event.reason, message.position, _at(message))
+        self._db.execute("INSERT OR REPLACE INTO brakes VALUES (?, ?, ?, ?, ?)", row)
+        self._notice(
+            message, "brake", None, f"The brake on {event.traffic} is {'on' if event.on else 'off'}. {event.reason}"
+        )
 
     def _landed(self, event: CommitsLanded, message: Message, _: str) -> str | None:
         for sha in event.commits:

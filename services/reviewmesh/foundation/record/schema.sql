@@ -22,6 +22,7 @@ CREATE TABLE IF NOT EXISTS cases (
     waits_for TEXT,                         -- why it waits now
     repository TEXT, diff_hash TEXT, paths_hash TEXT, base_commit TEXT,
     risk TEXT, mode TEXT, policy TEXT,
+    target REAL,                            -- its policy's target for false approvals
     followed_by TEXT,
     by_person INTEGER NOT NULL DEFAULT 0,
     can_roll_back INTEGER,
@@ -69,6 +70,9 @@ CREATE TABLE IF NOT EXISTS landings (
 );
 CREATE INDEX IF NOT EXISTS landings_in_order ON landings (repository, position);
 CREATE INDEX IF NOT EXISTS landings_reversed ON landings (reverse_hash);
+CREATE TABLE IF NOT EXISTS brakes (
+    traffic TEXT PRIMARY KEY, is_on INTEGER NOT NULL, reason TEXT NOT NULL, position INTEGER NOT NULL, at REAL NOT NULL
+);
 CREATE TABLE IF NOT EXISTS notices (
     position INTEGER PRIMARY KEY, kind TEXT NOT NULL, review_id TEXT, text TEXT NOT NULL, at REAL NOT NULL
 );

@@ -1,0 +1,57 @@
+"""The mesh's own health, as the broker sees it now."""
+
+from datetime import UTC, datetime
+
+import msgspec
+
+from reviewmesh.foundation.bus import heartbeats, roles
+from reviewmesh.foundation.bus.connection import Bus
+from reviewmesh.foundation.config import Config
+from reviewmesh.foundation.errors import Unreachable
+from reviewmesh.foundation.models.ledger import Ledger, today
+from reviewmesh.foundation.seals import CHAIN_STATE, ChainState, unsealed
+from reviewmesh.metrics.families import Families
+
+
+async def health(bus: Bus, config: Config) -> Families:
+    out = Families()
+    try:
+        await _observe(out, bus, config)
+        reached = True
+    except Unreachable:
+        out, reached = Families(), False
+    out.add("broker_up", "Whether the broker answers.", reached)
+    return out
+
+
+async def _observe(out: Families, bus: Bus, config: Config) -> None:
+    now = datetime.now(UTC)
+    for name in roles.SERVICES:
+        out.add(
+            "service_up",
+            "Whether a service's heartbeat is fresh.",
+            await heartbeats.is_alive(bus, name, now),
+            service=name,
+        )
+    for name, subjects in roles.CONSUMERS.items():
+        if roles.stream_of(subjects[0].of()) != roles.LOG:  # A timer waits on purpose.
+            continue
+        info = msgspec.json.decode((await bus.request(f"{roles.CONSUMER_INFO}.{roles.LOG}.{name}")).data)
+        if "error" in info:
+            raise Unreachable(info["error"].get("description"))
+        out.add("backlog_messages", "Messages that no worker has taken.", info["num_pending"], consumer=name)
+        out.add("working_messages", "Messages that workers hold.", info["num_ack_pending"], consumer=name)
+        after = info["delivered"]["stream_seq"]
+        firsts = [await bus.find(subject.of(), after) for subject in subjects if info["num_pending"]]
+        oldest = max(((now - each.stored_at).total_seconds() for each in firsts if each), default=0)
+        out.add("backlog_oldest_seconds", "How long the oldest untaken message has waited.", oldest, consumer=name)
+    spent = await Ledger(bus).spent(today(config))
+    out.add("spend_today_dollars", "Spent or reserved in this UTC day.", spent.microdollars / 1e6)
+    out.add("spend_limit_dollars", "The day's budget.", config.usd_per_day)
+    out.add("audit_unsealed_events", "Events that no seal covers yet.", await unsealed(bus))
+    chain = await bus.read(CHAIN_STATE, ChainState)
+    out.add(
+        "audit_chain_faults",
+        "Faults that the auditor found when it last verified the chain.",
+        chain.faults if chain else None,
+    )

@@ -1,0 +1,60 @@
+"""Sets the brake when a label shows too many false approvals. Only a person releases it."""
+
+import time
+
+from reviewmesh.foundation.bus.connection import Bus, Message
+from reviewmesh.foundation.bus.receipts import answer
+from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.record import brakes
+from reviewmesh.foundation.record.figures import WINDOW_DAYS
+from reviewmesh.foundation.record.index import Index
+from reviewmesh.foundation.text import digest, listed, reason_given, shorten
+from reviewmesh_contracts import subjects
+from reviewmesh_contracts.base import Record
+from reviewmesh_contracts.codec import decode, encode
+from reviewmesh_contracts.oversight import BrakeChanged, ReleaseRequested
+
+_STATE = "rm.state.router.brakes"
+
+
+class _InForce(Record, frozen=True, kw_only=True):
+    """A copy of what the log said at `position`, so that routing a change needs no projection."""
+
+    position: int = 0
+    reasons: dict[str, str] = {}
+
+
+async def in_force(bus: Bus) -> dict[str, str]:
+    return (await bus.read(_STATE, _InForce) or _InForce()).reasons
+
+
+class Braking:
+    def __init__(self, bus: Bus, index: Index) -> None:
+        self._bus, self._index = bus, index
+
+    async def take(self, message: Message) -> None:
+        if subjects.RELEASE.holds(message.subject):
+            await answer(self._bus, subjects.RELEASE, message, self._release)
+        elif subjects.LABEL.holds(message.subject):
+            await answer(self._bus, subjects.LABEL, message, self._weigh)
+        else:
+            await self._weigh()
+
+    async def _weigh(self, *_: object) -> None:
+        await self._index.sync(self._bus)
+        for event, released in brakes.due(self._index.db, time.time() - WINDOW_DAYS * 86_400):
+            await self._bus.append(subjects.BRAKE.of(digest(event.traffic, released)[:32]), encode(event))
+        await self._index.sync(self._bus)
+        now = _InForce(position=self._index.cursor[0], reasons=brakes.braked(self._index.db))
+        await self._bus.update(
+            _STATE, _InForce(), lambda was: now if now.position > was.position and now.reasons != was.reasons else was
+        )
+
+    async def _release(self, message: Message, by: str) -> None:
+        request, subject = decode(message.data, ReleaseRequested), subjects.BRAKE.of(f"release-{message.position}")
+        reason = f"{by} released it: {reason_given(request.reason)}"
+        await self._index.sync(self._bus)
+        if request.traffic not in (on := brakes.braked(self._index.db)) and not await self._bus.exists(subject):
+            raise BadInput(f"no brake is on {shorten(request.traffic, 80)!r}; braked: {listed(on) or 'nothing'}")
+        await self._bus.append(subject, encode(BrakeChanged(traffic=request.traffic, on=False, reason=reason)))
+        await self._weigh()

@@ -1,0 +1,161 @@
+"""The Compose file's own commands, run directly over TLS, with its mounts mapped to this machine's paths."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import httpx2
+import pytest
+import yaml
+
+from reviewmesh.foundation import programs
+from reviewmesh.foundation.addresses import available
+from reviewmesh.foundation.bus.roles import SERVICES
+from reviewmesh.hosting import certificates
+from reviewmesh.hosting.deployment import ROUTE_PORT_OFFSET
+from support.commands import COMMAND, reported, reviewmesh
+from support.repos import FIXED
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+COMPOSE = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
+
+
+def node_address():
+    while True:
+        port = int(available("127.0.0.1:0", 0).rpartition(":")[2])
+        with contextlib.suppress(OSError, OverflowError), socket.create_server(("127.0.0.1", port + ROUTE_PORT_OFFSET)):
+            return f"127.0.0.1:{port}"
+
+
+def wait_for(probe):
+    deadline = time.monotonic() + 90
+    while True:
+        with contextlib.suppress(httpx2.TransportError):
+            if answer := probe():
+                return answer
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+class Deployment:
+    def __init__(self, home, stack, nodes, model):
+        self.home, self.stack, self.model = home.root, stack, model
+        reported("deploy", "init", *(word for _ in range(nodes) for word in ("--node", node_address())))
+        self.url = (self.home / "compose.env").read_text().split("MESH_URL=")[1].strip()
+        self.listens = {}
+
+    def spawn(self, name, command, **options):
+        log = self.stack.enter_context((self.home / f"{name}.log").open("ab"))
+        process = self.stack.enter_context(subprocess.Popen(command, stdout=log, stderr=log, **options))
+        self.stack.callback(process.kill)
+        return process
+
+    def broker(self, number):
+        command = [programs.nats_server(None, print), *COMPOSE["nats"]["command"][1:]]
+        return self.spawn(f"nats-{number}", command, cwd=self.home / "nats" / str(number))
+
+    def service(self, name):
+        own = COMPOSE[name]
+        mounts = dict(reversed(each.replace("${MESH_HOME}", str(self.home)).split(":")[:2]) for each in own["volumes"])
+        shutil.copy(mounts["/data/config.yaml"], mounts["/data"])
+        given = {"${MESH_URL}": self.url, "${ANTHROPIC_API_KEY:-}": "scripted-key"} | mounts
+        env = {key: given.get(value, "") for key, value in own["environment"].items()}
+        env |= {"REVIEWMESH_HOME": mounts["/data"], "PATH": os.environ["PATH"], "ANTHROPIC_BASE_URL": self.model.url}
+        self.listens[name] = available("127.0.0.1:0", 0)
+        words = [self.listens[name] if word.startswith("0.0.0.0:") else word for word in own["command"]]
+        return self.spawn(name, [*COMMAND, *words], env=env)
+
+    def healthy(self, name):
+        return httpx2.get(f"http://{self.listens[name]}/healthz", trust_env=False).is_success
+
+    def acting_as(self, name):
+        credentials = self.home / "credentials" / f"{name}.json"
+        return {
+            "REVIEWMESH_URL": self.url,
+            "REVIEWMESH_CREDENTIALS": str(credentials),
+            "REVIEWMESH_CA": str(self.home / "ca.pem"),
+        }
+
+
+@pytest.mark.parametrize("nodes", [1, 3])
+def test_the_deployed_mesh_reviews_over_tls_and_drains_on_sigterm(home, repo, model, tmp_path, nodes):
+    repo.set_policy(checks={"tests": {"run": "sleep 2"}})
+    repo.write({"shop.py": FIXED})
+    with contextlib.ExitStack() as stack:
+        mesh = Deployment(home, stack, nodes, model)
+        with (home.root / "config.yaml").open("a") as config:
+            config.write(f"repositories: {{shop: {{path: {repo.path}}}}}\nallow_unsandboxed: true\n")
+        for name, role in (("builder", "agent"), ("lead", "approver")):
+            reported("principal", "add", name, "--role", role)
+        for number in range(1, nodes + 1):
+            mesh.broker(number)
+        assert mesh.service("provision").wait(120) == 0
+        running = {name: mesh.service(name) for name in (*SERVICES, "console")}
+        for name in running:
+            wait_for(lambda name=name: mesh.healthy(name))
+        agent = mesh.acting_as("builder")
+        with subprocess.Popen(
+            [*COMMAND, "review", "--json"], cwd=repo.path, env=os.environ | agent, stdout=subprocess.PIPE
+        ) as review:
+            wait_for(lambda: any((home.root / "data/verifier").glob("scratch/*/work")))
+            running["verifier"].send_signal(signal.SIGTERM)
+            verdict = json.loads(review.communicate(timeout=60)[0])
+        assert (verdict["verdict"], running["verifier"].wait(30)) == ("approved", 0)
+        logged = [json.loads(line) for line in (home.root / "verifier.log").read_text().splitlines()]
+        assert verdict["review_id"] in [line.get("review_id") for line in logged]
+        assert reported("audit", "verify", env=mesh.acting_as("lead"))["approvals"] == 1
+        (tmp_path / "other.pem").write_bytes(certificates.issue(["127.0.0.1"]).authority)
+        refused = reviewmesh("show", verdict["review_id"], env=agent | {"REVIEWMESH_CA": str(tmp_path / "other.pem")})
+        assert refused.returncode == 5 and "certificate verify failed" in refused.stderr
+
+
+def test_a_private_broker_takes_tls_and_a_copy_of_its_home_restores_whole(home, repo, tmp_path):
+    issued = certificates.issue(["127.0.0.1"])
+    files = {"certificate": issued.certificate, "key": issued.key, "authority": issued.authority}
+    for name, data in files.items():
+        (tmp_path / name).write_bytes(data)
+    home.folder("run")
+    (home.root / "config.yaml").write_text(json.dumps({"tls": {name: str(tmp_path / name) for name in files}}))
+    repo.write({"shop.py": FIXED})
+    waiting = reported("review", cwd=repo.path)["review_id"]
+    assert "TLS required" in (home.root / "logs/broker.log").read_text()
+    for name in ("store", "credentials", "repositories"):
+        shutil.copytree(home.root / name, tmp_path / "backup" / name)
+    reported("reject", waiting, "--reason", "After the backup.")
+    reported("stats")
+    shutil.rmtree(home.root / "store")
+    shutil.copytree(tmp_path / "backup", home.root, dirs_exist_ok=True)
+    assert reported("queue")["review_id"] == waiting
+    assert reported("approve", waiting, "--reason", "Restored.", at_terminal=True)["verdict"] == "approved"
+    assert reported("audit", "verify")["holds"]
+
+
+def test_each_service_gets_only_its_own_secrets():
+    def holders(words):
+        return {name for name, service in COMPOSE.items() if words in json.dumps(service)}
+
+    assert holders("ANTHROPIC_API_KEY") == {"reviewer", "judge"} and holders("/mirrors") == {
+        "router",
+        "verifier",
+        "auditor",
+    }
+    assert {name: holders(f"credentials/{name}.json") for name in SERVICES} == {name: {name} for name in SERVICES}
+    assert holders("credentials/") == {*SERVICES, "provision", "grafana"} and holders("operator.json") == {"provision"}
+
+
+def test_every_deployment_has_secrets_of_its_own_and_keeps_them_when_certificates_are_renewed(tmp_path):
+    def secrets(name):
+        reported("deploy", "init", env={"REVIEWMESH_HOME": str(tmp_path / name)})
+        assert "MESH_USER=0:" not in (tmp_path / name / "compose.env").read_text()
+        return {path.read_text() for path in (tmp_path / name / "credentials").iterdir()}, (
+            tmp_path / name / "ca.pem"
+        ).read_text()
+
+    (first, certificate), (again, renewed), (other, _) = secrets("a"), secrets("a"), secrets("b")
+    assert first == again and certificate != renewed and not first & other
