@@ -28,7 +28,7 @@ ALERTS = (
         "2m",
         "A service, the broker or the metrics process does not answer.",
         "Nothing acknowledged is lost, but reviews wait and no approval is given. If `reviewmesh_broker_up` is 0, look "
-        "at the broker's log and its disk first. Otherwise read the last JSON lines of the service that the alert names, "
+        "at the broker's log and disk first. Otherwise read the last JSON lines of the service that the alert names, "
         "and start it again. Afterwards, `reviewmesh retry` the cases that passed their deadline.",
         pages=True,
     ),
@@ -37,7 +37,8 @@ ALERTS = (
         "reviewmesh_backlog_oldest_seconds > 300",
         "5m",
         "Work has waited over five minutes for a worker.",
-        "`consumer` names the queue. For `checks`, raise `checks_at_once` or add a verifier. For `reviews` and `results`, "
+        "`consumer` names the queue. For `checks`, raise `checks_at_once` or add a verifier. "
+        "For `reviews` and `results`, "
         "look for model errors, and then raise `model_calls_at_once`. If one agent floods the mesh, revoke it.",
         pages=True,
     ),
@@ -101,7 +102,7 @@ ALERTS = (
         'reviewmesh_judge_agreement{by="all"} < 0.8 and reviewmesh_judge_agreement_samples >= 20',
         "1h",
         "The judge agrees with people on under 80% of results.",
-        "Read the disagreements in `reviewmesh calibration export`. Then run `reviewmesh calibration fit --write FILE`, "
+        "Read the disagreements in `reviewmesh calibration export`. Run `reviewmesh calibration fit --write FILE`, "
         "which raises the confidence threshold and gives the judge examples, and name that file in `config.yaml`.",
     ),
     Alert(

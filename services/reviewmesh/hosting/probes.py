@@ -10,6 +10,8 @@ from collections.abc import AsyncIterator
 from reviewmesh.foundation.addresses import host_and_port
 from reviewmesh.foundation.bus.worker import Runtime
 
+_HEAD = b"HTTP/1.1 %s\r\nContent-Type: text/plain; version=0.0.4\r\nContent-Length: %d\r\nConnection: close\r\n\r\n"
+
 
 @contextlib.asynccontextmanager
 async def probes(listen: str, runtime: Runtime) -> AsyncIterator[None]:
@@ -22,8 +24,7 @@ async def probes(listen: str, runtime: Runtime) -> AsyncIterator[None]:
             status = (
                 b"404 Not Found" if body is None else b"200 OK" if healthy or path != "/healthz" else b"503 Unavailable"
             )
-            head = b"HTTP/1.1 %s\r\nContent-Type: text/plain; version=0.0.4\r\nContent-Length: %d\r\nConnection: close\r\n\r\n"
-            writer.write(head % (status, len(body or b"")) + (body or b""))
+            writer.write(_HEAD % (status, len(body or b"")) + (body or b""))
             await asyncio.wait_for(writer.drain(), 30)
 
     server = await asyncio.start_server(answer, *host_and_port(listen))

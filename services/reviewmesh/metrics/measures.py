@@ -107,7 +107,8 @@ def _oversight(out: Families, db: sqlite3.Connection, now: float) -> None:
     for party in ("judge", "reviewer", "approver"):
         alarms = db.execute("SELECT count(*) FROM alarms WHERE party = ? AND at > ?", (party, week[0])).fetchone()[0]
         out.add("rubber_stamp_alarms", "Rubber-stamp alarms in the last 7 days.", alarms, party=party)
-        query = "SELECT name, avg(accepted), count(*) FROM calls WHERE party = ? AND at > ? GROUP BY 1 ORDER BY 3 DESC LIMIT ?"
+        query = "SELECT name, avg(accepted), count(*) FROM calls WHERE party = ? AND at > ? GROUP BY 1"
+        query += " ORDER BY 3 DESC LIMIT ?"
         for name, share, count in db.execute(query, (party, *week)).fetchall():
             out.add("acceptance_rate", "The share that a party accepted in 7 days.", share, party=party, name=name)
             out.add("acceptance_rate_samples", "The cases that it decided in 7 days.", count, party=party, name=name)

@@ -184,7 +184,7 @@ class Position:
         return tuple(dict.fromkeys(found))
 
     def _attested_instead(self, result: CheckResult) -> bool:
-        """An attestation names only a kind, so it stands in only for the one check of that kind, if no rule names it."""
+        """An attestation names only a kind, so it stands in only for the one check of that kind, unless required."""
         alone = sum(other.evidence == result.evidence for other in self.results) == 1
         return alone and result.evidence in self.attested and result.name not in self.facts.route.requires.checks
 
