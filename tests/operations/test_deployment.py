@@ -47,6 +47,8 @@ class Deployment:
     def __init__(self, home, stack, nodes, model):
         self.home, self.stack, self.model = home.root, stack, model
         reported("deploy", "init", *(word for _ in range(nodes) for word in ("--node", node_address())))
+        # Run by root, that gave the home to the containers' user, and these processes are not that user.
+        subprocess.run(["chown", "-R", f"{os.getuid()}:{os.getgid()}", self.home], check=True)
         self.url = (self.home / "compose.env").read_text().split("MESH_URL=")[1].strip()
         self.listens = {}
 
@@ -106,7 +108,7 @@ def test_the_deployed_mesh_reviews_over_tls_and_drains_on_sigterm(home, repo, mo
             wait_for(lambda: any((home.root / "data/verifier").glob("scratch/*/work")))
             running["verifier"].send_signal(signal.SIGTERM)
             verdict = json.loads(review.communicate(timeout=60)[0])
-        assert (verdict["verdict"], running["verifier"].wait(30)) == ("approved", 0)
+        assert (verdict["verdict"], running["verifier"].wait(30)) == ("approved", 0), verdict["missing_evidence"]
         logged = [json.loads(line) for line in (home.root / "verifier.log").read_text().splitlines()]
         assert verdict["review_id"] in [line.get("review_id") for line in logged]
         assert reported("audit", "verify", env=mesh.acting_as("lead"))["approvals"] == 1

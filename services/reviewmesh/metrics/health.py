@@ -36,7 +36,7 @@ async def _observe(out: Families, bus: Bus, config: Config) -> None:
     for name, subjects in roles.CONSUMERS.items():
         if roles.stream_of(subjects[0].of()) != roles.LOG:  # A timer waits on purpose.
             continue
-        info = msgspec.json.decode((await bus.request(f"{roles.CONSUMER_INFO}.{roles.LOG}.{name}")).data)
+        info = msgspec.json.decode((await bus.request(f"{roles.BACKLOG}.{name}")).data)
         if "error" in info:
             raise Unreachable(info["error"].get("description"))
         out.add("backlog_messages", "Messages that no worker has taken.", info["num_pending"], consumer=name)

@@ -13,6 +13,7 @@ from reviewmesh_contracts.subjects import live
 
 _STORE = "STORE"
 _PULL = "$JS.API.CONSUMER.MSG.NEXT"
+_INFO = f"$JS.API.CONSUMER.INFO.{roles.LOG}.*"
 DIRECT_GET = "$JS.API.DIRECT.GET"
 LONGEST_PULL_SECONDS = 5
 
@@ -23,10 +24,7 @@ def inbox_of(name: str) -> str:
 
 def accounts(principals: Iterable[Credentials]) -> dict[str, Any]:
     exports = [
-        *(
-            {"service": subject}
-            for subject in (*roles.STREAMS.values(), f"{DIRECT_GET}.>", f"{roles.CONSUMER_INFO}.>", "$JS.ACK.>")
-        ),
+        *({"service": subject} for subject in (*roles.STREAMS.values(), f"{DIRECT_GET}.>", _INFO, "$JS.ACK.>")),
         {
             "service": f"{_PULL}.>",
             "response_type": "stream",
@@ -43,14 +41,17 @@ def accounts(principals: Iterable[Credentials]) -> dict[str, Any]:
         role = roles.role_of(principal.name, principal.role)
         services = list(_services(role))
         notices = [live(subject) for subject in role.reads if roles.stream_of(subject) == roles.LOG]
+        # Under its own name the server would answer this itself, that the account has no JetStream.
+        renamed = {_INFO: f"{roles.BACKLOG}.*"} if role.sees_backlogs else {}
         allowed = {
-            "publish": {"allow": services},
+            "publish": {"allow": [*services, *renamed.values()]},
             "subscribe": {"allow": [f"{inbox_of(principal.name)}.>", *notices]},
         }
         found[f"P_{principal.name}"] = {
             "users": [user | {"permissions": allowed}],
             "imports": [
                 *({"service": {"account": _STORE, "subject": subject}} for subject in services),
+                *({"service": {"account": _STORE, "subject": there}, "to": here} for there, here in renamed.items()),
                 *({"stream": {"account": _STORE, "subject": subject}} for subject in notices),
             ],
         }
@@ -59,8 +60,6 @@ def accounts(principals: Iterable[Credentials]) -> dict[str, Any]:
 
 def _services(role: roles.Role) -> Iterable[str]:
     yield from role.writes
-    if role.sees_backlogs:
-        yield f"{roles.CONSUMER_INFO}.{roles.LOG}.*"
     for subject in role.reads:
         stream = roles.stream_of(subject)
         yield f"{DIRECT_GET}.{stream}.{subject}"

@@ -26,6 +26,8 @@ from reviewmesh_contracts.subjects import live
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
+# asyncio says this of every TLS connection that the broker's client closes, and it is harmless.
+logging.getLogger("asyncio").addFilter(lambda record: "eof_received()" not in str(record.msg))
 _EXPECTED = "Nats-Expected-Last-Subject-Sequence"
 _REVISION = "Reviewmesh-Revision"
 _LOST_THE_RACE = (10071, 10164)

@@ -30,7 +30,7 @@ CONSUMERS = {
 
 ME = "ME"  # Stands for the principal's own name.
 ALIVE = "rm.state.alive"
-CONSUMER_INFO = "$JS.API.CONSUMER.INFO"
+BACKLOG = "rm.backlog"
 _LEDGER = "rm.state.ledger.>"
 _EVERYTHING = (STREAMS[LOG], STREAMS[CONTENT], STREAMS[SEALS])
 
