@@ -1,6 +1,7 @@
 """The closed sets of words that events use. Members of a `Scale` are declared from least to most severe."""
 
 from enum import StrEnum
+from functools import cache
 
 
 class Scale(StrEnum):
@@ -8,7 +9,7 @@ class Scale(StrEnum):
 
     @property
     def rank(self) -> int:
-        return list(type(self)).index(self)
+        return _ranks(type(self))[self]
 
     def __lt__(self, other: str) -> bool:
         return self.rank < type(self)(other).rank
@@ -21,6 +22,11 @@ class Scale(StrEnum):
 
     def __ge__(self, other: str) -> bool:
         return self.rank >= type(self)(other).rank
+
+
+@cache
+def _ranks(scale: type[Scale]) -> dict[str, int]:
+    return {word: rank for rank, word in enumerate(scale)}
 
 
 class Risk(Scale):

@@ -112,7 +112,7 @@ def test_the_default_policy(diff, risk, mode):
 
 
 def test_novelty_comes_from_the_history():
-    history, diff = History(frozenset({"app/a.py", "lib/b.py"}), frozenset({"lib"})), added("lib/c.py", "app/d.rs")
+    history, diff = History.of({"app/a.py", "lib/b.py"}, {"lib"}), added("lib/c.py", "app/d.rs")
     found = route(read(diff, DEFAULT, history), DEFAULT, Circumstances())
     assert (found.mode, found.novelty) == ("M3", ("first change to a module: lib", "new language: app/d.rs"))
 

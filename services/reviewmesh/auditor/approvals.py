@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from reviewmesh.foundation.bus.connection import Message
-from reviewmesh.foundation.bus.principals import LOCAL_AGENT, LOCAL_PERSON
+from reviewmesh.foundation.bus.principals import DRILL, LOCAL_AGENT, LOCAL_PERSON
 from reviewmesh.foundation.text import listed
 from reviewmesh_contracts import subjects
 from reviewmesh_contracts.changes import DecisionMade, EvidenceAttested
@@ -68,7 +68,7 @@ class Approvals:
             self._submitted.add(verdict.review_id)
         if verdict.verdict != Outcome.AWAITING_HUMAN:
             self._finished.add(verdict.review_id)
-        if verdict.verdict == Outcome.APPROVED:
+        if verdict.verdict == Outcome.APPROVED and verdict.agent != DRILL:  # A drill's hash matches no diff.
             self.count += 1
             yield from (f"the approval of {verdict.review_id} lacks {lack}" for lack in self._lacks(verdict))
 

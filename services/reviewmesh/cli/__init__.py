@@ -27,6 +27,8 @@ COMMANDS = {
     "brake": "brake:app",
     "audit": "audit:app",
     "calibration": "calibration:app",
+    "backtest": "backtest:backtest",
+    "drill": "drill:drill",
     "init": "policy:init",
     "policy": "policy:app",
     "doctor": "doctor:doctor",

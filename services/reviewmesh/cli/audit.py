@@ -4,19 +4,18 @@ import asyncio
 import contextlib
 import os
 import re
-import sys
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import IO, Annotated
+from typing import Annotated
 
 from cyclopts import App, Parameter, validators
 
 from reviewmesh.auditor import expiry
 from reviewmesh.auditor.export import as_line, as_message, sealed_record
 from reviewmesh.auditor.verification import Verification
-from reviewmesh.cli.terminal import Json, emit, read_file, say, tell
+from reviewmesh.cli.terminal import Json, emit, read_file, say, tell, writing
 from reviewmesh.client.mesh import Mesh, open_mesh
 from reviewmesh.foundation.bus import principals
 from reviewmesh.foundation.config import load_config
@@ -184,24 +183,6 @@ async def _sealed_mesh() -> AsyncIterator[Mesh]:
         if behind:
             tell(f"The last {counted(behind, 'event')} are not sealed yet, and are left out.")
         yield mesh
-
-
-@contextlib.contextmanager
-def writing(file: Path) -> Iterator[IO[bytes]]:
-    """A file that is there is replaced only by a whole new one."""
-    if str(file) == "-":
-        yield sys.stdout.buffer
-        return
-    partial = file.with_name(f".{file.name}.partial")
-    try:
-        with partial.open("wb") as out:
-            yield out
-        partial.replace(file)
-    except OSError as error:
-        raise BadInput(f"cannot write {file}: {error.strerror}") from None
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
 
 
 def _offline(file: Path, verification: Verification) -> Verification:

@@ -9,8 +9,8 @@ import yaml
 from cyclopts import App, Parameter, validators
 
 from reviewmesh.auditor import calibration
-from reviewmesh.cli.audit import Target, writing
-from reviewmesh.cli.terminal import Json, emit, say, tell
+from reviewmesh.cli.audit import Target
+from reviewmesh.cli.terminal import Json, emit, say, tell, writing
 from reviewmesh.client.desk import Desk, open_desk
 from reviewmesh.foundation.config import load_config
 from reviewmesh.foundation.documents import Document

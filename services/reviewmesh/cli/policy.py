@@ -1,22 +1,26 @@
-"""`init`, `policy check` and `policy test`."""
+"""`init`, and what `policy` does."""
 
+import asyncio
+import time
 from pathlib import Path
 
 import msgspec
 import yaml
 from cyclopts import App
 
-from reviewmesh.cli.terminal import Json, emit, say
+from reviewmesh.cli.terminal import Json, emit, say, table, tell
 from reviewmesh.client.checkout import Checkout
+from reviewmesh.foundation.config import load_config
 from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.home import Home
 from reviewmesh.foundation.policy import loader
 from reviewmesh.foundation.policy.loader import REPOSITORY_POLICY
 from reviewmesh.foundation.policy.model import Check, Policy
 from reviewmesh.foundation.policy.trusted import detect_checks
-from reviewmesh.foundation.text import counted, listed
+from reviewmesh.foundation.text import counted, listed, shorten
 from reviewmesh.router.examples import run_examples
 
-app = App(name="policy", help="Validate a policy, or run its examples.")
+app = App(name="policy", help="Validate a policy, run its examples, or replay the past under it.")
 
 _OPENING = """\
 # How reviewmesh reviews this repository. Only the copy on the trusted branch counts.
@@ -97,6 +101,47 @@ def test(file: str | None = None, /, *, json: Json = False) -> int:
             say(("✗ ", "red"), f"{trial.rule}, on {trial.example}: {trial.failure}")
         say(f"{len(trials) - len(failed)} of {counted(len(trials), 'example')} passed.")
     return int(bool(failed))
+
+
+@app.command
+def replay(file: str, /, *, days: float = 90, json: Json = False) -> None:
+    """Show which recorded changes another policy would route differently, and at what cost.
+
+    Evidence is taken as present. Raised modes and brakes are left out.
+
+    Args:
+        file: A policy file, `default` or `reference`.
+        days: How far back to look.
+    """
+    from reviewmesh.backtest.replay import Replay, replay
+    from reviewmesh.client.desk import open_desk
+
+    new, config = loader.named(file), load_config(Home.current())
+
+    async def run() -> Replay:
+        async with open_desk(tell) as desk:
+            return await replay(desk, new, config, time.time() - days * 86_400)
+
+    found = asyncio.run(run())
+    if json:
+        return emit(found)
+    if shown := sorted(found.differences, key=lambda each: not each.escape)[:50]:
+        rows = (
+            (
+                d.review_id[:8],
+                f"{d.before.mode} → {d.after.mode}",
+                "escape" * d.escape,
+                listed(d.rules, 3),
+                shorten(d.title, 60),
+            )
+            for d in shown
+        )
+        table(("id", "mode", "", "rules that differ", "what"), rows)
+    expired = f" {found.expired} more have expired." if found.expired else ""
+    say(f"{len(found.differences)} of {counted(found.changes, 'change')} would route differently.{expired}")
+    say(f"{found.escapes_reviewed_more} of {counted(found.escapes, 'known escape')} would have had more review.")
+    cost = f"{found.tokens:+,} tokens, {found.dollars:+.2f} dollars, {found.human_reviews:+} human reviews"
+    return say(f"Estimated change in cost: {cost}.")
 
 
 def _named(file: str | None) -> Policy:

@@ -85,7 +85,7 @@ def review(
     found = _find(repo, base, patch, home, config)
     event = ChangeSubmitted(
         diff=described(found.diff),
-        repository=_name(found.checkout, repository, home, config),
+        repository=repository_name(found.checkout, repository, home, config),
         base_commit=found.base,
         source="patch" if patch else "working_tree",
         goal=as_text(os.fsencode(goal)),
@@ -155,7 +155,7 @@ def attest(
     found = _find(repo, base, patch, home, config)
     diff = read_diff(found.diff)
     event = EvidenceAttested(
-        repository=_name(found.checkout, repository, home, config),
+        repository=repository_name(found.checkout, repository, home, config),
         diff_hash=diff.hash(),
         kind=kind,
         passed=not failed,
@@ -207,7 +207,7 @@ def _find(repo: Path | None, base: str | None, patch: Path | None, home: Home, c
     return _Found(data, checkout, start, checkout.messages(start), branch and f"{branch} since {base or 'trusted'}")
 
 
-def _name(checkout: Checkout | None, given: str | None, home: Home, config: Config) -> str | None:
+def repository_name(checkout: Checkout | None, given: str | None, home: Home, config: Config) -> str | None:
     if checkout is None:
         return None
     return given or (checkout.root.name if is_remote() else register_local(checkout.root, home, config))

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import IO, TYPE_CHECKING, Annotated
 
 import msgspec
 from cyclopts import Parameter
@@ -32,6 +32,24 @@ def read_file(path: Path, limit: int, what: str) -> bytes:
     if len(data) > limit:
         raise BadInput(f"{path}: the {what} is over the limit of {limit // MIB} MiB")
     return data
+
+
+@contextlib.contextmanager
+def writing(file: Path) -> Iterator[IO[bytes]]:
+    """A file that is there is replaced only by a whole new one."""
+    if str(file) == "-":
+        yield sys.stdout.buffer
+        return
+    partial = file.with_name(f".{file.name}.partial")
+    try:
+        with partial.open("wb") as out:
+            yield out
+        partial.replace(file)
+    except OSError as error:
+        raise BadInput(f"cannot write {file}: {error.strerror}") from None
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
 
 
 def require_person() -> None:

@@ -122,6 +122,8 @@ _ASCII = bytes(byte if 0 < byte < 128 else ord("x") for byte in range(256))
 _COMMENT_TAIL = re.compile(
     rb"(?:[ \t]*+\*(?:[ \t](?:(?!\*/).)*+)?\n)*+(?:[ \t]*+(?:\*(?:(?!\*/).)*+)?(?:\*/|(?<=\*)/)|\Z)"
 )
+# Text with none of these has no comment or string, and need not be parsed.
+_PLAIN_WITHOUT = {"python": re.compile(rb"[#\"']"), "c": re.compile(rb"/[/*]|[\"'#]")}
 _DOCSTRING = {
     "kind": "expression_statement",
     "nthChild": {"position": 1, "ofRule": {"not": {"kind": "comment"}}},
@@ -162,12 +164,12 @@ def layout(text: bytes, language: str | None, *, from_top: bool) -> Layout:
         for match in _SCANNERS[language].finditer(text):
             group = match.lastgroup or ""
             (found.comments if group == "comment" else found.strings).append(match.span(group))
-    elif language in _GRAMMARS:
+    elif language in _GRAMMARS and (language not in _PLAIN_WITHOUT or _PLAIN_WITHOUT[language].search(text)):
         root = _parse(text, language)
         comments, strings, _ = _GRAMMARS[language]
-        found.comments += map(_span, _all(root, comments))
-        found.strings += map(_span, _all(root, strings))
-        if language == "python":
+        for node in _all(root, f"{comments} {strings}".strip()):
+            (found.comments if node.kind() in comments.split() else found.strings).append(_span(node))
+        if language == "python" and (b'"""' in text or b"'''" in text):
             found.comments += _docstrings(root, from_top)
     return found
 

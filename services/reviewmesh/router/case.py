@@ -43,6 +43,7 @@ class Change(Record, frozen=True, kw_only=True):
     change_key: str | None = None
     brakes: dict[str, str] = {}
     local: bool = False
+    drill: bool = False
     own_working_tree: bool = False
 
 
@@ -185,6 +186,8 @@ class Facts:
 
     @cached_property
     def route(self) -> Route:
+        if self.change.drill:
+            return routing.drill_route(self.change.reading, self.policy, self.change.claims.mode)
         checks = self.policy.checks if self.change.repository else {}
         obtainable = {check.evidence for check in checks.values()} | {*self.policy.attestation.expected}
         given = routing.Circumstances(

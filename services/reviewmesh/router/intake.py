@@ -5,6 +5,7 @@ reviewed is what would land, however the submitted patch was worded.
 """
 
 import re
+import secrets
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -14,7 +15,7 @@ import msgspec
 
 from reviewmesh.foundation import limits
 from reviewmesh.foundation.bus.content import described
-from reviewmesh.foundation.bus.principals import LOCAL_AGENT
+from reviewmesh.foundation.bus.principals import DRILL, LOCAL_AGENT
 from reviewmesh.foundation.bus.worker import Runtime
 from reviewmesh.foundation.classify.files import Versions
 from reviewmesh.foundation.classify.reading import History, Reading, module_of, read
@@ -86,6 +87,9 @@ def establish(submission: Submission, runtime: Runtime) -> tuple[Change, Policy,
         raise Misconfigured(str(error)) from None
     reading = read(applied.diff, policy, applied.history, applied.versions)
     diff, diff_hash = applied.diff.render(), applied.diff.hash()
+    if drill := submission.agent == DRILL:
+        # A hash that no real diff has: its verdict approves nothing, and no finding or review carries over.
+        diff_hash = secrets.token_hex(32)
     messages = (*event.commit_messages, *sent.messages)
     supplied = list(_supplied(submission, messages, {diff_hash, sent.hash()}))
     fresh = {kind: text for kind, _, text, other in supplied if other is None}
@@ -138,6 +142,7 @@ def establish(submission: Submission, runtime: Runtime) -> tuple[Change, Policy,
         remarks=tuple(applied.remarks),
         author_model=event.author_model,
         change_key=event.change_key,
+        drill=drill,
         local=submission.agent == LOCAL_AGENT,
         own_working_tree=runtime.embedded and submission.agent == LOCAL_AGENT and event.source == "working_tree",
     )
@@ -186,7 +191,7 @@ def _history(git: Git, base: str, entries: Mapping[str, Entry], diff: Diff) -> H
     # In a shallow clone, or a repository of one commit, every module would look untouched.
     knowable = modules and commits() > 1 and git.text("rev-parse", "--is-shallow-repository") == "false"
     untouched = (module for module in modules[:_MODULES_LOOKED_UP] if knowable and commits(module) == 1)
-    return History(frozenset(entries), frozenset(untouched))
+    return History.of(entries, untouched)
 
 
 def _supplied(

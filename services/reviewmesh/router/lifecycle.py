@@ -226,7 +226,9 @@ def _proceed(case: Case, context: Context) -> Case:
             return replace(case, phase=Phase.REVIEWING, due_at=min(map(_overdue, unanswered)))
     shown = tuple(dict.fromkeys(each.key for each in (*position.every_block, *position.doubts)))
     after = _conclude(replace(case, obstacles=shown), verdicts.verdict_of(position))
-    resumable = context.resumes and case.resumes < _MOST_RESUMES and any(map(_in_outage, case.steps))
+    resumable = (
+        context.resumes and not facts.change.drill and case.resumes < _MOST_RESUMES and any(map(_in_outage, case.steps))
+    )
     if after.phase == Phase.WAITING and resumable:
         pause = timedelta(seconds=min(facts.policy.review.resume_seconds * 2 ** min(case.resumes, 12), 3600))
         waited = case.due_at if case.phase == Phase.WAITING else None

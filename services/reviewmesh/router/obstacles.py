@@ -67,7 +67,7 @@ class Position:
         """The repository's checks that must run, or None if the verifier has nothing to do."""
         route, change = self.facts.route, self.facts.change
         needed = route.mode > Mode.M0 or route.requires.checks or NEEDS_PROOF & {*route.requires.evidence}
-        if not needed or (change.repository and not change.tree):
+        if not needed or change.drill or (change.repository and not change.tree):
             return None
         return tuple(
             name
@@ -134,6 +134,7 @@ class Position:
             for kind in policy.attestation.expected
             if (kind in required if kind in ruled else self.facts.change.reading.has_code)
             and kind not in self.attested
+            and not self.facts.change.drill
             and self._missing_key(kind) not in self._overridden
         )
 

@@ -94,7 +94,9 @@ def _sources(facts: Facts, diff: Diff, git: Git | None, within: Path, stack: Exi
     if not (git and change.base_commit and change.tree):
         return Sources(facts.policy)
     scratch = stack.enter_context(scratch_of(git, within))
-    return Sources(facts.policy, scratch, scratch.apply(diff, change.base_commit), change.trusted_commit)
+    return Sources(
+        facts.policy, scratch, scratch.apply(diff, change.base_commit), change.trusted_commit, tests=not change.drill
+    )
 
 
 def _hunks(file: FileDiff, policy: Policy, unread: list[UnreadFile]) -> Iterator[Excerpt]:

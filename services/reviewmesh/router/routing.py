@@ -45,6 +45,8 @@ class Circumstances:
 def route(reading: Reading, policy: Policy, given: Circumstances) -> Route:
     plain = _route(reading, policy, given, degraded=False)
     claims = given.claims
+    if claims == Claims() and not (given.raised or given.rebuilds):
+        return plain
     degraded = any(rebuild.unresolved for rebuild in given.rebuilds)
     radius = (getattr(reading.blast_radius, n) + getattr(claims.blast_radius, n) for n in BlastRadius.__struct_fields__)
     claimed = replace(
@@ -64,6 +66,15 @@ def route(reading: Reading, policy: Policy, given: Circumstances) -> Route:
         return plain
     # Under a first-match policy a claim could pick a milder rule, so the rules of the plain route stay in.
     return _route(claimed, policy, given, degraded=degraded, extra=(*plain.rules, *extra))
+
+
+def drill_route(reading: Reading, policy: Policy, fixed: Mode | None) -> Route:
+    """Only the reviews of a route, or of a fixed mode, in which M3 has every dimension."""
+    found = route(reading, policy, Circumstances(supplied=frozenset(Kind)))
+    every = tuple(each for each in Dimension if (each == Dimension.GENERAL) == (fixed == Mode.M2))
+    reviews = Requirements(dimensions=every if fixed else found.requires.dimensions, model=found.requires.model)
+    rules = () if fixed else found.rules
+    return replace(found, mode=fixed or found.mode, rules=rules, requires=reviews, remarks=("This is a drill.",))
 
 
 def braked_route(reading: Reading, policy: Policy, given: Circumstances, brakes: Mapping[str, str]) -> Route:
@@ -94,14 +105,16 @@ def _route(
     facts = _facts(reading, policy, given)
     facts |= {"evidence.supplied": sorted(map(str, supplied)), "context.degraded": degraded}
     at_hand = supplied | given.obtainable | ({Kind.TESTS} if policy.waive_tests else set())
+    rules = _fire(policy, facts, extra)
     missing = {
         kind: MissingEvidence(kind=kind, why=fired.description, supply=how_to_supply(kind))
-        for fired in reversed(_fire(policy, facts, extra))
+        for fired in reversed(rules)
         if fired.rule in policy.rules
         for kind in policy.rules[fired.rule].require.evidence
         if kind not in at_hand
     }
-    rules = _fire(policy, facts | {"evidence.missing": sorted(map(str, missing))}, extra)
+    if missing:
+        rules = _fire(policy, facts | {"evidence.missing": sorted(map(str, missing))}, extra)
     mode = max((fired.mode for fired in rules if fired.mode), default=Mode.M4)
     stops = {policy.rules[r.rule].stop for r in rules if r.mode == Mode.M5 and r.rule in policy.rules}
     lacking = [*missing.values()] + [

@@ -36,11 +36,18 @@ def size_of(line: PacketLine) -> int:
 
 
 class Sources:
-    """With no repository there is nothing to give."""
+    """With no repository there is nothing to give. A drill withholds `tests`, which could give its defect away."""
 
     def __init__(
-        self, policy: Policy, git: Git | None = None, tree: str | None = None, trusted: str | None = None
+        self,
+        policy: Policy,
+        git: Git | None = None,
+        tree: str | None = None,
+        trusted: str | None = None,
+        *,
+        tests: bool = True,
     ) -> None:
+        self._tests = tests
         self._policy, self._git, self._tree, self._trusted = policy, git, tree, trusted
         self._entries: dict[str, Entry] = git.entries(tree) if git and tree else {}
 
@@ -56,7 +63,12 @@ class Sources:
         found, left_out = [], []
         for path in dict.fromkeys(path.removeprefix("./") for path in paths):
             entry = self._entries.get(path)
-            if entry and entry.size <= room and (lines := self._lines(path)):
+            if (
+                entry
+                and (self._tests or role_of(path, self._policy) != "test")
+                and entry.size <= room
+                and (lines := self._lines(path))
+            ):
                 room -= entry.size
                 found.append(self._excerpt(path, "the whole file, after the change", lines, 1, len(lines)))
             else:
@@ -100,7 +112,7 @@ class Sources:
         for name in names if self._git and self._tree else ():
             hits = [hit for hit in self._grep(name) if hit not in seen and hit[0] not in skip]
             roles = {path: role_of(path, self._policy) for path, _ in hits}
-            code = [hit for hit in hits if roles[hit[0]] in ("source", "test", "migration")]
+            code = [hit for hit in hits if roles[hit[0]] in ("source", "migration", *["test"] * self._tests)]
             for path, number in sorted(code, key=lambda hit: roles[hit[0]] == "test")[:_CALLERS]:
                 if (path, number) not in seen and (lines := self._lines(path)):
                     first, last = max(1, number - 4), min(len(lines), number + 4)

@@ -17,9 +17,12 @@ from reviewmesh_contracts.subjects import TOKEN
 OPERATOR = "operator"
 LOCAL_AGENT = "local-agent"
 LOCAL_PERSON = "local-person"
+DRILL = "drill"  # Whatever it submits is a drill.
 SIGNERS = ("router", "judge", "auditor")
 _RESERVED = ("console", "me")
-BUILT_IN = {OPERATOR: OPERATOR, LOCAL_AGENT: "agent", LOCAL_PERSON: "approver"} | dict.fromkeys(SERVICES, "service")
+BUILT_IN = {OPERATOR: OPERATOR, LOCAL_AGENT: "agent", DRILL: "agent", LOCAL_PERSON: "approver"} | dict.fromkeys(
+    SERVICES, "service"
+)
 
 
 class Credentials(Record, frozen=True, kw_only=True):

@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from reviewmesh.foundation import patterns
 from reviewmesh.foundation.classify.files import File
 from reviewmesh.foundation.classify.sides import Side
 from reviewmesh.foundation.classify.statements import takes_every_row
-from reviewmesh.foundation.policy.model import RUNNING, Hazard, Policy, Texts
+from reviewmesh.foundation.policy.model import RUNNING, Hazard, Policy, Role, Texts
 from reviewmesh.foundation.policy.secrets import masked
 from reviewmesh.foundation.text import shorten, squeeze
 from reviewmesh_contracts.routes import Signal
@@ -58,34 +59,41 @@ def signal_of(name: str, rule: Hazard, file: File, policy: Policy) -> Signal | N
     )
 
 
+@lru_cache(maxsize=100_000)
+def _placed(
+    globs: Texts, exceptions: Texts, wanted: tuple[Role, ...] | str | None, paths: Texts, roles: tuple[Role, ...]
+) -> bool:
+    allowed = RUNNING if wanted is None else roles if wanted == "any" else wanted
+    return any(
+        role in allowed and (not globs or patterns.matches(globs, path)) and not patterns.matches(exceptions, path)
+        for path, role in zip(paths, roles, strict=True)
+    )
+
+
 def _applies(rule: Hazard, file: File) -> bool:
-    roles = RUNNING if rule.roles is None else file.roles if rule.roles == "any" else rule.roles
     if (rule.languages and file.language not in rule.languages) or (
         rule.traits and file.traits.isdisjoint(rule.traits)
     ):
         return False
-    placed = any(
-        role in roles
-        and (not rule.paths or patterns.matches(rule.paths, path))
-        and not patterns.matches(rule.except_paths, path)
-        for path, role in zip(file.paths, file.roles, strict=True)
+    if not _placed(rule.paths, rule.except_paths, rule.roles, file.paths, file.roles):
+        return False
+    return not rule.containing or any(
+        patterns.any_of(rule.containing).search(side.views["text"]) for side in (file.new, file.old)
     )
-    if not placed or not rule.containing:
-        return placed
-    return any(patterns.any_of(rule.containing).search(side.views["text"]) for side in (file.new, file.old))
 
 
 def _evidence(rule: Hazard, file: File) -> list[_Hit]:
     new, old = file.new, file.old
-    return (
-        _gained(new, old, rule.added, rule)
-        or _gained(old, new, rule.removed, rule)
-        or _surplus(new, old, rule.more, rule)
-        or _surplus(old, new, rule.fewer, rule)
-        or _dedented(file, rule)
-        or _moved(file, rule.lowered, rule, -1)
-        or _moved(file, rule.raised, rule, +1)
+    found = (
+        (rule.added and _gained(new, old, rule.added, rule))
+        or (rule.removed and _gained(old, new, rule.removed, rule))
+        or (rule.more and _surplus(new, old, rule.more, rule))
+        or (rule.fewer and _surplus(old, new, rule.fewer, rule))
+        or (rule.dedented and _dedented(file, rule))
+        or (rule.lowered and _moved(file, rule.lowered, rule, -1))
+        or (rule.raised and _moved(file, rule.raised, rule, +1))
     )
+    return found or []
 
 
 def _hits(side: Side, expressions: Texts, rule: Hazard) -> list[_Hit]:
@@ -129,7 +137,7 @@ def _gained(side: Side, other: Side, expressions: Texts, rule: Hazard) -> list[_
 def _surplus(side: Side, other: Side, expressions: Texts, rule: Hazard) -> list[_Hit]:
     hits = _hits(side, expressions, rule)
     others = hits and _hits(other, expressions, rule)
-    return _unmatched(hits, others)[: max(0, len(hits) - len(others))]
+    return hits and _unmatched(hits, others)[: max(0, len(hits) - len(others))]
 
 
 def _dedented(file: File, rule: Hazard) -> list[_Hit]:
@@ -139,7 +147,7 @@ def _dedented(file: File, rule: Hazard) -> list[_Hit]:
         line = hit.side.line("raw", hit.line).expandtabs(4)
         return len(line) - len(line.lstrip())
 
-    hits = _hits(file.new, rule.dedented, rule) if file.substantive else []
+    hits = _hits(file.new, rule.dedented, rule) if file.substantive and file.old.numbers else []
     before: dict[bytes, int] = {}
     for hit in _hits(file.old, rule.dedented, rule) if hits else ():
         before[hit.key[1]] = min(depth(hit), before.get(hit.key[1], depth(hit)))
@@ -159,6 +167,6 @@ def _moved(file: File, expressions: Texts, rule: Hazard, direction: int) -> list
         before.setdefault(name, []).append(number)
     return [
         hit
-        for name, number, hit in settings(file.new)
+        for name, number, hit in (settings(file.new) if before else ())
         if before.get(name) and (number - before[name].pop()) * direction > 0
     ]

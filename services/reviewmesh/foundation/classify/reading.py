@@ -1,10 +1,12 @@
 """Everything that the diff and the repository's history say about a change. No claim is read here."""
 
-from collections.abc import Iterator, Mapping
+import posixpath
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from reviewmesh.foundation import patterns
+from reviewmesh.foundation.classify import likelihood
 from reviewmesh.foundation.classify.files import File, Versions, examine
 from reviewmesh.foundation.classify.hazards import signals
 from reviewmesh.foundation.diffs.model import Diff
@@ -27,16 +29,24 @@ _WIDER = {
 
 @dataclass(frozen=True)
 class History:
-    """The paths at the base, and the changed modules that no commit has touched since they were added."""
+    """What the base has, and the changed modules that no commit has touched since they were added."""
 
-    paths: frozenset[str]
+    modules: frozenset[str]
+    tops: frozenset[str]
+    suffixes: frozenset[str]
     untouched: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, paths: Collection[str], untouched: Iterable[str] = ()) -> "History":
+        tops = frozenset(path.partition("/")[0] for path in paths)
+        return cls(frozenset(map(module_of, paths)), tops, frozenset(map(suffix_of, paths)), frozenset(untouched))
 
 
 class Reading(Record, frozen=True, kw_only=True):
     risk: Risk
     risk_reason: str
     score: float
+    features: dict[str, float]
     reversibility: Reversibility
     files: tuple[ChangedFile, ...]
     signals: tuple[Signal, ...]
@@ -52,7 +62,11 @@ class Reading(Record, frozen=True, kw_only=True):
 
 
 def module_of(path: str) -> str:
-    return str(PurePosixPath(path).parent)
+    return path.rpartition("/")[0] or "."
+
+
+def suffix_of(path: str) -> str:
+    return posixpath.splitext(path)[1]
 
 
 def read(
@@ -78,11 +92,12 @@ def read(
     rules = [policy.hazards[signal.rule] for signal in found]
     working = [file for file in files if not set(file.roles) <= {"prose", "asset"}]
     changed = _changed(files)
-    lines = sum(entry.added for entry in changed if entry.role not in ("prose", "asset", "lock", "test"))
+    features = likelihood.features(files, policy.likelihood)
     return Reading(
         risk=risk,
         risk_reason=reason,
-        score=round(lines / (lines + policy.thresholds.lines_at_even_odds), 4),
+        score=likelihood.score(features, policy.likelihood),
+        features=features,
         reversibility=max((rule.reversibility for rule in rules), default=Reversibility.FULL),
         files=changed,
         signals=tuple(found),
@@ -185,21 +200,18 @@ def _novelty(working: list[File], history: History | None) -> dict[str, str]:
     """One example of each kind of novelty. Each file counts once, for the widest kind that it shows."""
     if history is None:
         return {}
-    modules = {module_of(path) for path in history.paths}
-    tops = {path.partition("/")[0] for path in history.paths}
-    suffixes = {PurePosixPath(path).suffix for path in history.paths}
     novelty: dict[str, str] = {}
     for file in working:
         path = file.paths[0]
         if not file.substantive or file.roles[0] == "test" or "deleted" in file.traits:
             continue
-        if PurePosixPath(path).suffix not in suffixes:
+        if suffix_of(path) not in history.suffixes:
             novelty.setdefault(
                 "new language" if file.roles[0] == "source" and language_of(path) else "new file kind", path
             )
-        elif "/" in path and path.partition("/")[0] not in tops:
+        elif "/" in path and path.partition("/")[0] not in history.tops:
             novelty.setdefault("new top-level folder", path)
-        elif module_of(path) not in modules or module_of(path) in history.untouched:
+        elif module_of(path) not in history.modules or module_of(path) in history.untouched:
             novelty.setdefault("first change to a module", module_of(path))
     return novelty
 

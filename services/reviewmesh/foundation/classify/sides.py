@@ -103,6 +103,8 @@ def _utf8(data: bytes) -> bytes:
 
 
 def _translated(text: bytes, spans: list[Span], table: bytes) -> bytes:
+    if not spans:
+        return text
     result = bytearray(text)
     for start, end in spans:
         result[start:end] = result[start:end].translate(table)
@@ -119,6 +121,8 @@ def _outside(strings: list[Span], comments: list[Span]) -> list[Span]:
 def _messages(raw: bytes, strings: list[Span]) -> Iterator[Span]:
     for start, end in strings:
         before = raw[max(0, start - 40) : start].rpartition(b"\n")[2]
+        if not before.endswith((b'"', b"'", b"`", b"echo ")):
+            continue
         after = raw[end : end + 200].partition(b"\n")[0]
         echoed = _ECHO.fullmatch(before) and after.strip() in (b"", b'"', b'" >&2')
         if (echoed or _MESSAGE.search(before)) and b"$(" not in raw[start:end]:

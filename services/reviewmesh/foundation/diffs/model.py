@@ -70,7 +70,7 @@ class FileDiff:
         return as_text(self.old_name or b"") if self.status in ("renamed", "copied") else None
 
     def count(self, mark: bytes) -> int:
-        return sum(line[:1] == mark for hunk in self.hunks for line in hunk.lines)
+        return sum(b"\n".join([b"", *hunk.lines]).count(b"\n" + mark) for hunk in self.hunks)
 
     def render(self) -> Iterator[bytes]:
         old, new = self.old_name or self.new_name or b"", self.new_name or self.old_name or b""

@@ -15,9 +15,9 @@ _COMMIT = re.compile(r"^(From|commit) [0-9a-f]{40,64}\b.*\n", re.MULTILINE)
 def unwrap(data: bytes) -> list[bytes]:
     """The diff's lines. Colour and carriage returns go only if the headers have them too: else they are content."""
     data = narrow(data)
-    if encoded := _ENCODED_MAIL.search(data):
+    if b"\ncontent-transfer-encoding" in b"\n" + data.lower() and (encoded := _ENCODED_MAIL.search(data)):
         raise BadInput(f"the mail is encoded as {encoded[1].decode()}; apply it with `git am` and review the result")
-    if _COLOURED_HEADER.search(data):
+    if b"\x1b" in data and _COLOURED_HEADER.search(data):
         data = _COLOUR.sub(b"", data)
     first = _STRUCTURE.search(data)
     if first and first[0].endswith(b"\r"):

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from reviewmesh.foundation.bus.connection import Bus
 from reviewmesh.foundation.config import Config, endpoints, model_access
-from reviewmesh.foundation.models.ledger import Budget, Ledger, OverBudget, Spend, priced, today
+from reviewmesh.foundation.models.ledger import Budget, Ledger, OverBudget, today
+from reviewmesh.foundation.models.prices import Spend, priced
 from reviewmesh.foundation.models.schemas import read_reply, schema_for
 from reviewmesh.foundation.text import shorten, squeeze
 from reviewmesh_contracts.base import Usage

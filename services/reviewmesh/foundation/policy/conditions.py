@@ -58,8 +58,14 @@ def compiled(source: str) -> cel.Expression:
 
 
 def holds(source: str, facts: Mapping[str, Fact]) -> bool:
+    read = facts_read(source, facts).items()
+    return _holds(source, tuple((name, tuple(v) if isinstance(v, list) else v) for name, v in read))
+
+
+@lru_cache(maxsize=1024)
+def _holds(source: str, read: tuple[tuple[str, object], ...]) -> bool:
     try:
-        result = compiled(source).eval(data={**facts_read(source, facts), **LEVELS})
+        result = compiled(source).eval(data={name: list(v) if isinstance(v, tuple) else v for name, v in read} | LEVELS)
     except (RuntimeError, TypeError, UnicodeError) as error:
         raise ConditionError(str(error).splitlines()[0]) from None
     if result.type() != cel.Type.BOOL:  # An error comes back as a value, and a truthy one.
@@ -68,5 +74,9 @@ def holds(source: str, facts: Mapping[str, Fact]) -> bool:
 
 
 def facts_read(source: str, facts: Mapping[str, Fact]) -> dict[str, Fact]:
-    names = (".".join(pair) for pair in re.findall(r"\b(change|checks|evidence|context)\s*\.\s*(\w+)", source))
-    return {name: facts[name] for name in names if name in facts}
+    return {name: facts[name] for name in _names_in(source) if name in facts}
+
+
+@lru_cache(maxsize=1024)
+def _names_in(source: str) -> tuple[str, ...]:
+    return tuple(".".join(pair) for pair in re.findall(r"\b(change|checks|evidence|context)\s*\.\s*(\w+)", source))

@@ -12,7 +12,7 @@ from reviewmesh.foundation import patterns
 from reviewmesh.foundation.documents import Document, Place
 from reviewmesh.foundation.errors import BadInput
 from reviewmesh.foundation.policy import conditions
-from reviewmesh.foundation.policy.model import Check, Hazard, Policy, Rule
+from reviewmesh.foundation.policy.model import COUNTS, Check, Hazard, Policy, Rule
 from reviewmesh.foundation.text import listed
 
 DATA = Path(reviewmesh_policies.__file__).parent
@@ -37,7 +37,12 @@ _PATTERNS = (
 def shipped(name: str) -> Policy:
     """Shipped policies share their file roles and hazards, and differ in their routing rules."""
     fields: dict[str, Any] = {}
-    for path in (DATA / "files.yaml", *sorted((DATA / "hazards").glob("*.yaml")), DATA / f"{name}.yaml"):
+    for path in (
+        DATA / "files.yaml",
+        DATA / "likelihood.yaml",
+        *sorted((DATA / "hazards").glob("*.yaml")),
+        DATA / f"{name}.yaml",
+    ):
         fields = overlaid(fields, Document(path.read_bytes(), path.name).fields)
     return msgspec.convert(fields, Policy, strict=False)
 
@@ -97,6 +102,7 @@ def _mistakes(policy: Policy, parent: Policy) -> Iterator[tuple[Place, str]]:
     }
     down = policy.down_migrations
     expressions: dict[Place, str] = {("down_migrations", p): p for p in down.blocks + down.sections + down.section_ends}
+    expressions.update({("likelihood", "lines", name): p for name, p in policy.likelihood.lines.items()})
     wanted: dict[Place, tuple[str, ...]] = {("covered", name): (name,) for name in policy.covered}
     for name, hazard in policy.hazards.items():
         if hazard == parent.hazards.get(name):
@@ -114,6 +120,8 @@ def _mistakes(policy: Policy, parent: Policy) -> Iterator[tuple[Place, str]]:
             conditions.compiled(rule.when)
         except ValueError as error:
             yield ("rules", name, "when"), str(error)
+    for name in policy.likelihood.weights.keys() - {*COUNTS, *policy.likelihood.lines}:
+        yield ("likelihood", "weights", name), f"name it under `lines`, or choose one of {listed(COUNTS)}"
     for place, names in wanted.items():
         if unknown := [name for name in names if name not in policy.checks]:
             yield place, f"no check named {listed(unknown)} is declared under `checks`"

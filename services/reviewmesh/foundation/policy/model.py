@@ -15,8 +15,10 @@ from reviewmesh_contracts.vocabulary import Dimension, EvidenceKind, Mode, Rever
 Role = Literal["prose", "asset", "test", "source", "migration", "config", "dependency", "lock", "build", "other"]
 Reach = Literal["users", "data", "permissions", "external_systems"]
 Texts = tuple[str, ...]
+Weight = Annotated[float, Meta(ge=-100, le=100)]
 Text = Annotated[str, Meta(min_length=1)]
 
+COUNTS = ("files", "hunks", "added", "removed", "test_lines")
 RUNNING: tuple[Role, ...] = ("source", "migration", "config", "dependency", "build", "other")
 
 
@@ -130,9 +132,16 @@ class Attestation(Strict, frozen=True, kw_only=True):
     wait_seconds: Seconds = 1800
 
 
+class Likelihood(Strict, frozen=True, kw_only=True):
+    """`lines` names patterns whose matches among the added lines are counted, beside the built-in counts."""
+
+    lines: dict[str, str] = {}
+    intercept: Weight = 0.0
+    weights: dict[str, Weight] = {}
+
+
 class Thresholds(Strict, frozen=True, kw_only=True):
-    high_likelihood: Fraction = 0.5
-    lines_at_even_odds: Positive = 300
+    high_likelihood: Fraction = 0.07
     high_novelty: Positive = 2
     low_context: Fraction = 0.5
     false_approval_target: Fraction = 0.05
@@ -155,6 +164,7 @@ class Policy(Strict, frozen=True, kw_only=True):
     waive_tests: Annotated[str, Meta(min_length=10)] | None = None
     attestation: Attestation = Attestation()
     review: Review = Review()
+    likelihood: Likelihood = Likelihood()
     thresholds: Thresholds = Thresholds()
 
     def hash(self) -> str:

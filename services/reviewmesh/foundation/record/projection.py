@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from reviewmesh.foundation.bus.connection import Message
+from reviewmesh.foundation.bus.principals import DRILL
 from reviewmesh.foundation.record import timeline
 from reviewmesh.foundation.text import digest, shorten, squeeze
 from reviewmesh_contracts import subjects
@@ -60,6 +61,8 @@ class Projection:
     def take(self, message: Message) -> None:
         subject = next((each for each in subjects.EVENTS.values() if each.holds(message.subject)), None)
         if subject is None or subject.event not in self._handlers:
+            return
+        if subject.parameters[0] == "agent" and subject.tokens(message.subject)[0] == DRILL:
             return
         with contextlib.suppress(ContractError):
             event, sender = decode(message.data, subject.event), subject.tokens(message.subject)[0]

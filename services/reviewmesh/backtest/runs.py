@@ -1,0 +1,113 @@
+"""Routes each commit with the production classifier, on every core. Labels never come near it."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import lru_cache, partial
+
+import msgspec
+from msgspec.structs import replace
+
+from reviewmesh.backtest.history import Commit, diffs
+from reviewmesh.foundation.classify.reading import read
+from reviewmesh.foundation.diffs.reader import read_diff
+from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.git import Git
+from reviewmesh.foundation.policy.loader import shipped
+from reviewmesh.foundation.policy.model import Policy
+from reviewmesh.router.routing import Circumstances, route
+from reviewmesh_contracts.base import Record
+from reviewmesh_contracts.routes import Route
+from reviewmesh_contracts.vocabulary import EvidenceKind, Mode, Risk
+
+_CHUNK = 50
+WITH_EVIDENCE = Circumstances(supplied=frozenset(EvidenceKind))
+
+
+class Depth(Record, frozen=True, kw_only=True):
+    mode: Mode
+    reviews: int
+    people: int
+
+
+class Routed(Record, frozen=True, kw_only=True):
+    sha: str
+    risk: Risk
+    score: float
+    features: dict[str, float]
+    added: int
+    removed: int
+    diff_bytes: int
+    rules: tuple[str, ...]
+    own: Depth
+    reference: Depth
+
+
+class Skipped(Record, frozen=True, kw_only=True):
+    sha: str
+    why: str
+
+
+def run(git: Git, commits: list[Commit], policy: Policy) -> Iterator[Routed | Skipped]:
+    """In order. Only a few chunks of diffs are in memory at once."""
+    chunks = [commits[start : start + _CHUNK] for start in range(0, len(commits), _CHUNK)]
+    work = partial(_route_chunk, git, msgspec.json.encode(policy))
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    quiet = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+    pool = ProcessPoolExecutor(min(cores, len(chunks) or 1), multiprocessing.get_context("spawn"), quiet)
+    try:
+        for results in pool.map(work, chunks):
+            yield from results
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def depth_of(found: Route) -> Depth:
+    stopped = found.mode == Mode.M5
+    return Depth(
+        mode=found.mode, reviews=0 if stopped else len(found.requires.dimensions), people=found.requires.approvers
+    )
+
+
+@lru_cache(maxsize=1)
+def _policies(data: bytes) -> tuple[Policy, Policy]:
+    policy = msgspec.json.decode(data, type=Policy)
+    return policy, replace(policy, rules=shipped("reference").rules, match="first")
+
+
+def _route_chunk(git: Git, data: bytes, commits: list[Commit]) -> list[Routed | Skipped]:
+    (policy, reference), pasts = _policies(data), {commit.sha: commit.past for commit in commits}
+    results: list[Routed | Skipped] = []
+    for sha, text in diffs(git, list(pasts)):
+        if text is None or not text.strip():
+            results.append(Skipped(sha=sha, why="the clone lacks a blob" if text is None else "it changes nothing"))
+            continue
+        try:
+            diff = read_diff(text)
+        except BadInput as error:
+            results.append(Skipped(sha=sha, why="it is over a limit" if "limit" in str(error) else "it cannot be read"))
+            continue
+        reading = read(diff, policy, pasts[sha])
+        own, roles = route(reading, policy, WITH_EVIDENCE), {file.path: file.role for file in reading.files}
+        shown = (hunk for file in diff.files if roles.get(file.path) != "lock" for hunk in file.hunks)
+        results.append(
+            Routed(
+                sha=sha,
+                risk=own.risk,
+                score=own.score,
+                features=reading.features,
+                added=sum(file.added for file in own.files),
+                removed=sum(file.removed for file in own.files),
+                diff_bytes=sum(len(hunk.lines) + sum(map(len, hunk.lines)) for hunk in shown),
+                rules=tuple(
+                    dict.fromkeys(
+                        (*(each.rule for each in own.signals), *(each.rule for each in own.rules if each.mode))
+                    )
+                ),
+                own=depth_of(own),
+                reference=depth_of(route(reading, reference, WITH_EVIDENCE)),
+            )
+        )
+    return results

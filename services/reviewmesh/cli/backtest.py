@@ -1,0 +1,131 @@
+"""`backtest`: the routing, replayed over a repository's history."""
+
+import contextlib
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from cyclopts import Parameter, validators
+from rich.progress import track
+
+from reviewmesh.backtest import history, labels, runs
+from reviewmesh.backtest.summary import Area, Summary, summarise
+from reviewmesh.cli.terminal import Json, console, emit, heading, read_file, say, table, writing
+from reviewmesh.client.checkout import Checkout
+from reviewmesh.foundation.config import load_config
+from reviewmesh.foundation.git import scratch_of
+from reviewmesh.foundation.home import Home
+from reviewmesh.foundation.limits import DIFF_BYTES
+from reviewmesh.foundation.policy import loader
+from reviewmesh.foundation.record.rates import Rate
+from reviewmesh.foundation.text import counted, listed
+
+Positive = Annotated[int, Parameter(validator=validators.Number(gt=0))]
+
+
+def backtest(
+    repo: Path,
+    /,
+    *,
+    rev: str = "HEAD",
+    max_commits: Positive | None = None,
+    policy: str | None = None,
+    defects: Path | None = None,
+    commits_out: Path | None = None,
+    html: Path | None = None,
+    json: Json = False,
+) -> None:
+    """Route a repository's history, and show where the defects that its maintainers named would have gone.
+
+    Args:
+        repo: A checkout or a bare repository.
+        rev: The last commit to route. Labels also come from later ones, up to HEAD.
+        max_commits: Route only the latest so many. Merges are never routed.
+        policy: `default`, `reference` or a policy file. By default, the repository's trusted policy.
+        defects: A file of the commits that held defects, one id to a line, in place of the maintainers' references.
+        commits_out: Write a JSON line for each commit.
+        html: Write a report with plots.
+    """
+    home, checkout = Home.current(), Checkout.at(repo)
+    config, head = load_config(home), checkout.commit(rev)
+    chosen = loader.named(policy) if policy else checkout.trusted(config).policy
+    named = list(labels.listed_in(read_file(defects, DIFF_BYTES, "labels"))) if defects else None
+    with contextlib.ExitStack() as stack:
+        lines, report = (stack.enter_context(writing(path)) if path else None for path in (commits_out, html))
+        window = history.commits(checkout.git, head, max_commits)
+        results = runs.run(stack.enter_context(scratch_of(checkout.git, home.folder("scratch"))), window, chosen)
+        quiet = not sys.stderr.isatty()
+        done = list(track(results, "routing", len(window), console=console(errors=True), transient=True, disable=quiet))
+        routed = [each for each in done if isinstance(each, runs.Routed)]
+        later = labels.references(checkout.git, {head, checkout.git.commit("HEAD") or head}) if named is None else named
+        found = labels.labels(later, (each.sha for each in routed))
+        skipped = Counter(each.why for each in done if isinstance(each, runs.Skipped))
+        summary = summarise(str(checkout.root), routed, skipped, found, chosen, config)
+        if lines:
+            lines.writelines(_line(each, found.get(each.sha)) for each in routed)
+        if report:
+            from reviewmesh.backtest.page import page
+
+            report.write(page(summary).encode(errors="replace"))
+    emit(summary) if json else _print(summary)
+
+
+def _line(commit: runs.Routed, named_as: str | None) -> bytes:
+    fields = {"sha": commit.sha, "risk": commit.risk, "mode": commit.own.mode, "score": commit.score}
+    more = {"named_as": named_as, "added": commit.added, "rules": commit.rules, "features": commit.features}
+    return msgspec.json.encode(fields | {"defect": named_as is not None} | more) + b"\n"
+
+
+def share(found: Rate | None) -> str:
+    return f"{found.value:.1%} ({found.low * 100:.1f}-{found.high * 100:.1f})" if found else "unknown"
+
+
+def _area(found: Area | None) -> str:
+    return f"{found.value:.3f} ({found.low:.2f}-{found.high:.2f})" if found else "unknown"
+
+
+def _print(summary: Summary) -> None:
+    own, kinds = summary.strategies[0], listed(f"{count} {kind}" for kind, count in summary.defects.items())
+    say(
+        (counted(summary.commits, "commit"), "bold"),
+        f" under the policy {summary.policy}. Named defects: {kinds or 'none'}.",
+    )
+    for why, count in summary.skipped.items():
+        say(f"Skipped {count}, because {why}.")
+    print()
+    table(
+        ("strategy", "defects in M0, M1", "needs a person", "tokens", "cost", "people"),
+        (
+            (
+                s.name,
+                share(s.defects_light),
+                share(s.needs_person),
+                f"{s.tokens / 1e6:,.1f}M",
+                f"${s.dollars:,.0f}",
+                str(s.human_reviews),
+            )
+            for s in summary.strategies
+        ),
+    )
+    heading("The policy, by mode")
+    table(
+        ("mode", "commits", "defects"),
+        ((mode, share(own.commits[mode]), share(own.defects[mode])) for mode in own.commits),
+    )
+    heading("The policy, by risk: light is M0 or M1")
+    columns = ("risk", "defects, deep", "defects, light", "others, deep", "others, light")
+    table(columns, ((risk, *map(str, cells.values())) for risk, cells in own.confusion.items()))
+    heading("How well defects are ranked (AUC)")
+    table(
+        ("defects", "score", "lines added"),
+        ((kind, *map(_area, areas.values())) for kind, areas in summary.auc.items()),
+    )
+    heading("The rules with most hits")
+    table(
+        ("rule", "commits", "named as defects"),
+        ((r.rule, str(r.commits), share(r.defects)) for r in summary.rules[:15]),
+    )
+    print()
+    say((summary.caveat, "dim"))
