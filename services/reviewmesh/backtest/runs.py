@@ -1,5 +1,6 @@
 """Routes each commit with the production classifier, on every core. Labels never come near it."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -22,7 +23,7 @@ from reviewmesh_contracts.base import Record
 from reviewmesh_contracts.routes import Route
 from reviewmesh_contracts.vocabulary import EvidenceKind, Mode, Risk
 
-_CHUNK = 50
+_CHUNK = 100
 WITH_EVIDENCE = Circumstances(supplied=frozenset(EvidenceKind))
 
 
@@ -74,6 +75,8 @@ def depth_of(found: Route) -> Depth:
 @lru_cache(maxsize=1)
 def _policies(data: bytes) -> tuple[Policy, Policy]:
     policy = msgspec.json.decode(data, type=Policy)
+    gc.freeze()
+    gc.set_threshold(100_000)  # Routing makes many small objects and next to no cycles.
     return policy, replace(policy, rules=shipped("reference").rules, match="first")
 
 

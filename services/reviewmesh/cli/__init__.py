@@ -1,5 +1,6 @@
 """The `reviewmesh` command. Reports go to standard output; progress and errors go to standard error."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -60,6 +61,8 @@ def application() -> App:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    gc.freeze()  # What is imported lives as long as the command, and need not be searched for cycles.
+    gc.set_threshold(20_000)
     words = list(sys.argv[1:] if arguments is None else arguments)
     verbose = "--verbose" in words
     try:
@@ -82,6 +85,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return _fail(f"{squeeze(str(error))} See --help.", BadInput.exit_code)
         # Never 1, which would tell an agent that its work was refused.
         return _fail(f"it failed unexpectedly: {error!r}; --verbose shows where", Unreachable.exit_code)
+    finally:
+        gc.freeze()  # Spares the search for cycles at exit.
 
 
 def _fail(message: str, code: int) -> int:

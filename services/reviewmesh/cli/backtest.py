@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
@@ -54,13 +55,15 @@ def backtest(
     named = list(labels.listed_in(read_file(defects, DIFF_BYTES, "labels"))) if defects else None
     with contextlib.ExitStack() as stack:
         lines, report = (stack.enter_context(writing(path)) if path else None for path in (commits_out, html))
+        # The messages are searched while the commits are routed.
+        later = labels.references(checkout.git, {head, checkout.git.commit("HEAD") or head}) if named is None else named
+        searched = stack.enter_context(ThreadPoolExecutor(1)).submit(lambda: list(later))
         window = history.commits(checkout.git, head, max_commits)
         results = runs.run(stack.enter_context(scratch_of(checkout.git, home.folder("scratch"))), window, chosen)
         quiet = not sys.stderr.isatty()
         done = list(track(results, "routing", len(window), console=console(errors=True), transient=True, disable=quiet))
         routed = [each for each in done if isinstance(each, runs.Routed)]
-        later = labels.references(checkout.git, {head, checkout.git.commit("HEAD") or head}) if named is None else named
-        found = labels.labels(later, (each.sha for each in routed))
+        found = labels.labels(searched.result(), (each.sha for each in routed))
         skipped = Counter(each.why for each in done if isinstance(each, runs.Skipped))
         summary = summarise(str(checkout.root), routed, skipped, found, chosen, config)
         if lines:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
-from reviewmesh.cli.terminal import Json, emit, say, tell
+from reviewmesh.cli.terminal import Json, emit, in_working_tree, say, tell
 from reviewmesh.client.checkout import Checkout
 from reviewmesh.client.mesh import is_remote, open_mesh
 from reviewmesh.foundation import programs
@@ -80,7 +80,7 @@ def _model() -> Diagnosis:
 
 
 def _repository() -> Diagnosis:
-    if not Checkout.holds(Path()):
+    if not in_working_tree():
         return "warning", "This folder is not in a git repository."
     checkout = Checkout.at(Path())
     trusted = checkout.trusted(load_config(Home.current()))

@@ -8,7 +8,7 @@ import msgspec
 import yaml
 from cyclopts import App
 
-from reviewmesh.cli.terminal import Json, emit, say, table, tell
+from reviewmesh.cli.terminal import Json, emit, in_working_tree, say, table, tell
 from reviewmesh.client.checkout import Checkout
 from reviewmesh.foundation.config import load_config
 from reviewmesh.foundation.errors import BadInput
@@ -145,5 +145,5 @@ def replay(file: str, /, *, days: float = 90, json: Json = False) -> None:
 
 
 def _named(file: str | None) -> Policy:
-    own = (Checkout.at(Path()).root if Checkout.holds(Path()) else Path()) / REPOSITORY_POLICY
+    own = (Checkout.at(Path()).root if in_working_tree() else Path()) / REPOSITORY_POLICY
     return loader.named(file or (str(own) if own.exists() else "default"))

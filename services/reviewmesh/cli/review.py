@@ -10,7 +10,7 @@ from cyclopts import Parameter, validators
 from msgspec.structs import replace
 
 from reviewmesh.cli import terminal
-from reviewmesh.cli.terminal import Json, Words, read_file, tell
+from reviewmesh.cli.terminal import Json, Words, in_working_tree, read_file, tell
 from reviewmesh.cli.verdicts import EXIT_CODES, print_verdict
 from reviewmesh.client.checkout import Checkout
 from reviewmesh.client.mesh import Mesh, is_remote, open_mesh
@@ -181,7 +181,7 @@ def _find(repo: Path | None, base: str | None, patch: Path | None, home: Home, c
             diff = read_diff(data)
         except BadInput as error:
             raise BadInput(f"{patch}: {error}") from None
-        if not (repo or base or Checkout.holds(Path())):
+        if not (repo or base or in_working_tree()):
             return _Found(data)
     checkout = Checkout.at(repo or Path())
     trusted = checkout.trusted(config)

@@ -1,6 +1,5 @@
 """`route`: the production classifier and routing rules, with no broker or model."""
 
-import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +8,7 @@ import msgspec
 from cyclopts import Parameter
 
 from reviewmesh.cli import terminal
-from reviewmesh.cli.terminal import Json
+from reviewmesh.cli.terminal import Json, in_working_tree
 from reviewmesh.foundation import limits
 from reviewmesh.foundation.classify.reading import read
 from reviewmesh.foundation.diffs.reader import read_diff
@@ -39,7 +38,6 @@ def route(
         raise BadInput(f"there is no option {unknown[0]}; see --help")
     if not patches:
         raise BadInput("name at least one patch, or - for standard input")
-    gc.freeze()  # What is imported lives as long as the command, and need not be searched for cycles.
     chosen = loader.named(policy) if policy else _trusted(repo)
     code = 0
     for patch in patches:
@@ -57,12 +55,13 @@ def route(
 
 
 def _trusted(repo: Path | None) -> Policy:
-    from reviewmesh.client.checkout import Checkout
     from reviewmesh.foundation.config import load_config
     from reviewmesh.foundation.home import Home
 
     config = load_config(Home.current())
-    if repo or Checkout.holds(Path()):
+    if repo or in_working_tree():
+        from reviewmesh.client.checkout import Checkout
+
         return Checkout.at(repo or Path()).trusted(config).policy
     return loader.named(config.policy or "default")
 

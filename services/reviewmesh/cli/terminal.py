@@ -52,6 +52,10 @@ def writing(file: Path) -> Iterator[IO[bytes]]:
             partial.unlink()
 
 
+def in_working_tree() -> bool:
+    return any((each / ".git").exists() for each in (Path.cwd(), *Path.cwd().parents))
+
+
 def require_person() -> None:
     """A guard against an agent's mistakes. One that shares the user's account could get round it."""
     if not (sys.stdin.isatty() or os.environ.get("REVIEWMESH_CREDENTIALS") or os.environ.get("REVIEWMESH_URL")):

@@ -21,11 +21,6 @@ class Checkout:
     git: Git
     bare: bool
 
-    @staticmethod
-    def holds(folder: Path) -> bool:
-        """Whether the folder is in a working tree."""
-        return any((each / ".git").exists() for each in (folder.resolve(), *folder.resolve().parents))
-
     @classmethod
     def at(cls, folder: Path) -> "Checkout":
         if not folder.is_dir():

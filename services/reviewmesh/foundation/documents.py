@@ -1,6 +1,5 @@
 """YAML that people write, read into typed values. Every mistake is reported at its line."""
 
-import difflib
 import re
 from typing import Any, TypeVar
 
@@ -42,6 +41,8 @@ class Document:
         self.fields: dict[str, Any] = fields
 
     def _plain(self, node: yaml.Node, place: Place) -> Any:
+        if isinstance(node, yaml.ScalarNode) and place[-1:] and isinstance(place[-1], str):  # Its key has its line.
+            return None if node.tag.endswith(":null") else node.value
         self._lines.setdefault(place, node.start_mark.line + 1)
         if len(place) > 30 or len(self._lines) > 100_000:
             raise self.mistake(place[:1], "it is nested or repeated too much")
@@ -71,6 +72,8 @@ class Document:
             inner = tuple(name or int(index) for name, index in steps)
             if unknown := re.search(r"unknown field `(.*)`", cause):
                 known = getattr(kind, "__struct_fields__", ()) if not inner else ()
+                import difflib
+
                 near = difflib.get_close_matches(unknown[1], known, 1)
                 inner += (unknown[1],)
                 cause = "no such setting" + (f"; did you mean `{near[0]}`?" if near else "")

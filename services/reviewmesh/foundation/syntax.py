@@ -124,11 +124,7 @@ _COMMENT_TAIL = re.compile(
 )
 # Text with none of these has no comment or string, and need not be parsed.
 _PLAIN_WITHOUT = {"python": re.compile(rb"[#\"']"), "c": re.compile(rb"/[/*]|[\"'#]")}
-_DOCSTRING = {
-    "kind": "expression_statement",
-    "nthChild": {"position": 1, "ofRule": {"not": {"kind": "comment"}}},
-    "has": {"kind": "string", "regex": "^[rRuU]?(\"\"\"|''')", "not": {"has": {"kind": "interpolation"}}},
-}
+_TRIPLE = re.compile(rb"[rRuU]?(?:\"{3}|'{3})")
 
 
 @dataclass(slots=True)
@@ -169,8 +165,8 @@ def layout(text: bytes, language: str | None, *, from_top: bool) -> Layout:
         comments, strings, _ = _GRAMMARS[language]
         for node in _all(root, f"{comments} {strings}".strip()):
             (found.comments if node.kind() in comments.split() else found.strings).append(_span(node))
-        if language == "python" and (b'"""' in text or b"'''" in text):
-            found.comments += _docstrings(root, from_top)
+            if language == "python" and (docstring := _docstring(node, text, from_top)):
+                found.comments.append(docstring)
     return found
 
 
@@ -208,11 +204,15 @@ def _span(node: SgNode) -> Span:
     return extent.start.index, extent.end.index
 
 
-def _docstrings(root: SgNode, from_top: bool) -> list[Span]:
-    defined = {
-        "kind": "block",
-        "inside": {"any": [{"kind": "function_definition"}, {"kind": "class_definition"}]},
-    }
-    owners = [defined, {"kind": "module"}] if from_top else [defined]
-    rule = {**_DOCSTRING, "inside": {"any": owners}}
-    return [_span(node) for node in root.find_all({"rule": rule}) if len(node.children()) == 1]  # type: ignore[call-overload]
+def _docstring(content: SgNode, text: bytes, from_top: bool) -> Span | None:
+    """The statement around a string's content, if it is the first of a definition or of the module."""
+    start = content.range().start.index
+    if text[max(0, start - 3) : start] not in (b'"""', b"'''") or content.kind() != "string_content":
+        return None
+    string, statement, body, owner = [*content.ancestors()[:4], None, None, None][:4]
+    if not (string and statement and body) or statement.kind() != "expression_statement":
+        return None
+    defined = body.kind() == "block" and owner and owner.kind() in ("function_definition", "class_definition")
+    first = all(earlier.kind() == "comment" for earlier in statement.prev_all())
+    alone = len(statement.children()) == 1 and _TRIPLE.match(text, string.range().start.index)
+    return _span(statement) if alone and first and (defined or (from_top and body.kind() == "module")) else None

@@ -9,7 +9,6 @@ from functools import lru_cache
 from reviewmesh.foundation import patterns
 from reviewmesh.foundation.classify.files import File
 from reviewmesh.foundation.classify.sides import Side
-from reviewmesh.foundation.classify.statements import takes_every_row
 from reviewmesh.foundation.policy.model import RUNNING, Hazard, Policy, Role, Texts
 from reviewmesh.foundation.policy.secrets import masked
 from reviewmesh.foundation.text import shorten, squeeze
@@ -26,13 +25,15 @@ class _Hit:
 
 def signals(file: File, policy: Policy) -> Iterator[Signal]:
     for name, rule in policy.hazards.items():
-        if signal := signal_of(name, rule, file, policy):
+        if _applies(rule, file) and (signal := _signal(name, rule, file, policy)):
             yield signal
 
 
 def signal_of(name: str, rule: Hazard, file: File, policy: Policy) -> Signal | None:
-    if not _applies(rule, file):
-        return None
+    return _signal(name, rule, file, policy) if _applies(rule, file) else None
+
+
+def _signal(name: str, rule: Hazard, file: File, policy: Policy) -> Signal | None:
     reference, quote, count = f"diff:{file.paths[0]}", "", 1
     if rule.added or rule.removed or rule.more or rule.fewer or rule.dedented or rule.lowered or rule.raised:
         hits = _evidence(rule, file)
@@ -100,7 +101,7 @@ def _hits(side: Side, expressions: Texts, rule: Hazard) -> list[_Hit]:
     """At most one hit for each line, so that the work is linear even on a single huge line."""
     hits: list[_Hit] = []
     text, seen = side.views[rule.view], -1
-    for match in patterns.any_of(expressions).finditer(text) if expressions else ():
+    for match in patterns.any_of(expressions).finditer(text) if len(side.numbers) > 1 else ():
         start, end = match.span()
         matched = text[start:end]
         start += len(matched) - len(matched.lstrip())
@@ -108,6 +109,8 @@ def _hits(side: Side, expressions: Texts, rule: Hazard) -> list[_Hit]:
         if first == seen:
             continue
         if rule.unbounded_sql:
+            from reviewmesh.foundation.classify.statements import takes_every_row  # Few diffs need it.
+
             verb = re.search(rb"(?i)delete|update", matched)
             if not takes_every_row(side, end - len(matched) + (verb.start() if verb else 0)):
                 continue
