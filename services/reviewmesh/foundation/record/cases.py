@@ -92,7 +92,7 @@ def to_label(db: sqlite3.Connection, person: str) -> list[Row]:
     query = """
         SELECT * FROM cases AS c WHERE drawn IS NOT NULL AND label IS NULL AND submitter != :person AND NOT EXISTS (
             SELECT 1 FROM calls WHERE party = 'approver' AND name = :person AND review_id = c.review_id)
-        ORDER BY review_id
+        ORDER BY +review_id  -- The plus keeps SQLite from walking every case in the order of its index.
     """
     return _rows(db.execute(query, {"person": person}))
 

@@ -43,7 +43,6 @@ CREATE TABLE IF NOT EXISTS cases (
 CREATE INDEX IF NOT EXISTS cases_waiting ON cases (risk DESC, submitted_at) WHERE waits_for IS NOT NULL;
 CREATE INDEX IF NOT EXISTS cases_by_diff ON cases (diff_hash, repository);
 CREATE INDEX IF NOT EXISTS cases_by_paths ON cases (paths_hash, repository);
-CREATE INDEX IF NOT EXISTS cases_by_time ON cases (submitted_at);
 CREATE INDEX IF NOT EXISTS cases_drawn ON cases (drawn, label) WHERE drawn IS NOT NULL;
 CREATE INDEX IF NOT EXISTS cases_for_trends ON cases (submitted_at, agent, outcome, score, followed_by);
 CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5 (text);
