@@ -7,25 +7,16 @@ import shutil
 import signal
 import socket
 import subprocess
-import time
 
 import psutil
 import pytest
 
-from support.commands import COMMAND, processes_of, reported, reviewmesh, up
+from support.commands import COMMAND, processes_of, reported, reviewmesh, up, wait_for
 from support.repos import BROKEN, DROP, FIXED, Repo
 
 
 def fingerprint(folder):
     return {str(p): hashlib.sha256(p.read_bytes()).hexdigest() for p in folder.rglob("*") if p.is_file()}
-
-
-def wait_for(probe):
-    deadline = time.monotonic() + 60
-    while not (answer := probe()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return answer
 
 
 def start(*arguments, cwd):

@@ -7,7 +7,6 @@ import shutil
 import signal
 import socket
 import subprocess
-import time
 from pathlib import Path
 
 import httpx2
@@ -19,7 +18,7 @@ from reviewmesh.foundation.addresses import available
 from reviewmesh.foundation.bus.roles import SERVICES
 from reviewmesh.hosting import certificates
 from reviewmesh.hosting.deployment import ROUTE_PORT_OFFSET
-from support.commands import COMMAND, reported, reviewmesh
+from support.commands import COMMAND, reported, reviewmesh, wait_for
 from support.repos import FIXED
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -31,16 +30,6 @@ def node_address():
         port = int(available("127.0.0.1:0", 0).rpartition(":")[2])
         with contextlib.suppress(OSError, OverflowError), socket.create_server(("127.0.0.1", port + ROUTE_PORT_OFFSET)):
             return f"127.0.0.1:{port}"
-
-
-def wait_for(probe):
-    deadline = time.monotonic() + 90
-    while True:
-        with contextlib.suppress(httpx2.TransportError):
-            if answer := probe():
-                return answer
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 class Deployment:

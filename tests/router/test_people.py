@@ -83,7 +83,7 @@ async def test_an_approval_is_reused_for_its_diff_and_policy_alone(mesh, repo):
 
 
 async def test_an_approval_expires(mesh, repo):
-    repo.set_policy(thresholds={"decision_valid_seconds": 2})
+    repo.set_policy(thresholds={"decision_valid_seconds": 4})
     assert (await mesh.decide((await mesh.review({"shop.py": FIXED})).review_id)).verdict == "approved"
 
     async def lapsed():

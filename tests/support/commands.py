@@ -6,7 +6,9 @@ import os
 import pty
 import subprocess
 import sys
+import time
 
+import httpx2
 import psutil
 
 COMMAND = [sys.executable, "-P", "-m", "reviewmesh"]
@@ -38,6 +40,17 @@ def reported(*arguments, **options):
     done = reviewmesh(*arguments, "--json", **options)
     assert done.stdout, done.stderr
     return json.loads(done.stdout)
+
+
+def wait_for(probe):
+    """The first true answer of a probe, which may meet a process that has just ended or a port that is not open yet."""
+    deadline = time.monotonic() + 90
+    while True:
+        with contextlib.suppress(psutil.Error, httpx2.TransportError):
+            if answer := probe():
+                return answer
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def processes_of(home):
