@@ -32,7 +32,7 @@ class Approvals:
 
     def take(self, message: Message) -> Iterator[str]:
         """Yields what the event lacks, if it is an approval."""
-        subject = next((each for each in subjects.EVENTS.values() if each.holds(message.subject)), None)
+        subject = message.family
         if subject is None or subject.event is None:
             return
         sender, last = subject.tokens(message.subject)[0], message.subject.rpartition(".")[2]

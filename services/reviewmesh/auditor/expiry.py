@@ -29,7 +29,7 @@ async def expire(operator: Bus, index: Index, before: datetime) -> int:
     old = {row[0] for row in index.db.execute(query, (before.timestamp(),))}
     users: defaultdict[Held, set[bool]] = defaultdict(set)
     async for message in operator.walk(roles.STREAMS[roles.LOG]):
-        subject = next((each for each in subjects.EVENTS.values() if each.holds(message.subject)), None)
+        subject = message.family
         if subject and subject.event:
             with contextlib.suppress(ContractError):
                 event, tokens = decode(message.data, subject.event), subject.tokens(message.subject)

@@ -45,7 +45,7 @@ class Sessions:
             await bus.close()
             raise BadInput(_REFUSED) from None
         bus.timeout = 20
-        self._index = self._index or Index(index_path(self._home, bus.credentials.public_keys.get("auditor", "")))
+        self._index = self._index or Index(index_path(self._home, bus))
         own = [key for key, each in self._open.items() if each.desk.mesh.name == mesh.name]
         for key in (*own[: -_MOST_EACH + 1], *(k for k, each in self._open.items() if each.ends < time.monotonic())):
             await self.sign_out(key)

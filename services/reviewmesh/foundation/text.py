@@ -58,6 +58,11 @@ def squeeze(text: str) -> str:
     return " ".join(text.split())
 
 
+def word_count(text: str) -> int:
+    """Each character of a script that has no spaces counts as a word."""
+    return len(re.findall(r"[\u3040-\u9fff]|\w+", text))
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

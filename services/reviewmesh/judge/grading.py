@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 from reviewmesh.foundation.models.sections import sections
 from reviewmesh.foundation.rubric import Aspect, Rubric
-from reviewmesh.foundation.text import listed, shorten, squeeze
+from reviewmesh.foundation.text import listed, shorten, squeeze, word_count
 from reviewmesh.judge.criteria import Criteria
 from reviewmesh.judge.results import Result, as_written
 from reviewmesh_contracts.base import Fraction, Record
@@ -163,4 +163,4 @@ def _issue(said: SaidIssue, task: Task, result: Result) -> Issue:
 
 
 def _concrete(text: str, words: int) -> bool:
-    return len(re.findall(r"[\u3040-\u9fff]|\w+", text)) >= words and not _VAGUE.fullmatch(text[:300])
+    return word_count(text) >= words and not _VAGUE.fullmatch(text[:300])

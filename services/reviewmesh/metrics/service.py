@@ -29,7 +29,7 @@ async def serve(runtime: Runtime) -> None:
             await asyncio.sleep(_PAUSE_SECONDS)
 
     async def watch_record(index: Index) -> None:
-        path = index_path(runtime.home, bus.credentials.public_keys.get("auditor", ""))
+        path = index_path(runtime.home, bus)
         while True:
             started = time.monotonic()
             # Figures appear only once the projection is level with the log, so no counter ever dips.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from reviewmesh.foundation.text import shorten, squeeze
+from reviewmesh.foundation.text import shorten, squeeze, word_count
 from reviewmesh.router.case import Grounded
 from reviewmesh_contracts.reviews import Assessment, Citation, Excerpt, ModelFinding, Packet, PacketLine
 from reviewmesh_contracts.routes import Finding
@@ -114,8 +114,7 @@ def _cites(citation: Citation, hunk: Excerpt) -> bool:
 
 
 def _says_something(text: str, words: int = _FEWEST_WORDS) -> bool:
-    # Each character of a script that has no spaces counts as a word.
-    return len(re.findall(r"[\u3040-\u9fff]|\w+", text)) >= words
+    return word_count(text) >= words
 
 
 def _places(quote: str, excerpt: Excerpt) -> Iterator[_Place]:

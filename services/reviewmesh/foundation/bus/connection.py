@@ -22,7 +22,7 @@ from reviewmesh.foundation.bus import roles
 from reviewmesh.foundation.bus.accounts import DIRECT_GET, inbox_of
 from reviewmesh.foundation.bus.principals import Credentials
 from reviewmesh.foundation.errors import BadInput, Unreachable
-from reviewmesh_contracts.subjects import live
+from reviewmesh_contracts.subjects import EVENTS, Subject, live
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -42,6 +42,11 @@ class Message:
     data: bytes
     stored_at: datetime
     revision: int = 0
+
+    @property
+    def family(self) -> Subject | None:
+        """The event subject that this message was sent on, if it is one that this release knows."""
+        return next((each for each in EVENTS.values() if each.holds(self.subject)), None)
 
 
 class Bus:

@@ -25,15 +25,13 @@ class _Hit:
 
 def signals(file: File, policy: Policy) -> Iterator[Signal]:
     for name, rule in policy.hazards.items():
-        if _applies(rule, file) and (signal := _signal(name, rule, file, policy)):
+        if signal := signal_of(name, rule, file, policy):
             yield signal
 
 
 def signal_of(name: str, rule: Hazard, file: File, policy: Policy) -> Signal | None:
-    return _signal(name, rule, file, policy) if _applies(rule, file) else None
-
-
-def _signal(name: str, rule: Hazard, file: File, policy: Policy) -> Signal | None:
+    if not _applies(rule, file):
+        return None
     reference, quote, count = f"diff:{file.paths[0]}", "", 1
     if rule.added or rule.removed or rule.more or rule.fewer or rule.dedented or rule.lowered or rule.raised:
         hits = _evidence(rule, file)

@@ -77,13 +77,13 @@ class Index:
             yield
 
 
-def index_path(home: Home, mesh: str) -> Path:
-    """`mesh` tells one mesh from another: its auditor's public key."""
+def index_path(home: Home, bus: Bus) -> Path:
+    mesh = bus.credentials.public_keys.get("auditor", "")  # What tells one mesh from another.
     return home.folder("cache") / f"record-{digest(mesh, _SCHEMA)[:16]}.sqlite"
 
 
 @contextlib.contextmanager
 def open_index(home: Home, bus: Bus) -> Iterator[Index]:
-    index = Index(index_path(home, bus.credentials.public_keys.get("auditor", "")))
+    index = Index(index_path(home, bus))
     with contextlib.closing(index.db):
         yield index

@@ -59,7 +59,7 @@ class Projection:
         }
 
     def take(self, message: Message) -> None:
-        subject = next((each for each in subjects.EVENTS.values() if each.holds(message.subject)), None)
+        subject = message.family
         if subject is None or subject.event not in self._handlers:
             return
         if subject.parameters[0] == "agent" and subject.tokens(message.subject)[0] == DRILL:
