@@ -65,4 +65,6 @@ def serve(service: str, /, *, listen: str | None = None) -> None:
         )
         return await services.seal_the_rest(url, home, config, credentials) if service == "auditor" else None
 
-    asyncio.run(run())
+    import uvloop
+
+    uvloop.run(run())

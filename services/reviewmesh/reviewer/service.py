@@ -24,7 +24,8 @@ _HEAD_START_SECONDS = 3
 async def serve(runtime: Runtime) -> None:
     reviewer = _Reviewer(runtime)
     try:
-        slots = runtime.config.model_calls_at_once
+        # A few more than may call at once, so that reading a packet and storing a report leave no call's place empty.
+        slots = runtime.config.model_calls_at_once * 5 // 4
         await Worker(runtime.bus, "reviews", reviewer.review, reviewer.give_up, slots).run()
     finally:
         await reviewer.models.close()

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import Awaitable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from reviewmesh.foundation import prompts, signing
 from reviewmesh.foundation.bus import content
 from reviewmesh.foundation.bus.lanes import lane_of
 from reviewmesh.foundation.bus.worker import Runtime
+from reviewmesh.foundation.diffs.reader import read_diff
 from reviewmesh.foundation.errors import BadInput, Unreachable
 from reviewmesh.foundation.git import Git
 from reviewmesh.foundation.recents import Recents
@@ -50,16 +51,15 @@ class Driver:
     async def drive(self, review_id: str, event: Event, opening: Case | None = None) -> Case | None:
         """`opening` is the state to start from if the case is new, or has never been routed."""
         async with self.bus.turn(review_id):
-            events, facts = [event], None
-            while events:
-                case, facts = await self._advance(review_id, events, opening, facts)
-                if case is None:
-                    return None
-                events, opening = [each async for each in self._send(case, facts)], None
-            return case
+            events = [event]
+            while True:
+                case, facts = await self._advance(review_id, events, opening)
+                if case is None or not (events := await self._send(case, facts)):
+                    return case
+                opening = None
 
     async def _advance(
-        self, review_id: str, events: list[Event], opening: Case | None, known: Facts | None
+        self, review_id: str, events: list[Event], opening: Case | None
     ) -> tuple[Case | None, Facts | None]:
         # The first pass supposes that the case is as this process left it, or new. Only a write that wins proves that.
         before, position = self.store.recalled(review_id)
@@ -67,35 +67,35 @@ class Driver:
         while True:
             if not supposed:
                 before, position = await self.store.case(review_id)
-            case = before or opening
-            if case is None:
+            if (start := before or opening) is None:
                 return None, None
-            if opening and case.change is None and case.phase == Phase.WAITING:
-                case = replace(case, change=opening.change, trouble=opening.trouble, refusal=opening.refusal)
-            packed = supposed and all(isinstance(each, Packed) for each in events)  # That concludes nothing.
-            facts = known if known and packed else await self.store.facts(case)
-            start, case = case, self._after(case, events, facts)
+            if opening and start.change is None and start.phase == Phase.WAITING:
+                start = replace(start, change=opening.change, trouble=opening.trouble, refusal=opening.refusal)
+            case = await self._after(start, events, facts := await self.store.facts(start))
             if facts and case.approved and not start.approved and self.bus.clustered:
                 proven = await self.store.proven_standing(facts.change.repository, facts.change.diff_hash)
-                case = self._after(start, events, facts := Facts(facts.change, facts.policy, proven))
+                case = await self._after(start, events, facts := Facts(facts.change, facts.policy, proven))
             current = not supposed if case == before else await self.store.save(case, position)
             if current:
                 return case, facts
             supposed = False
 
-    def _after(self, case: Case, events: list[Event], facts: Facts | None) -> Case:
+    async def _after(self, case: Case, events: list[Event], facts: Facts | None) -> Case:
+        """Packing waits for nobody, so it is done here, and one write covers both moves."""
         context = Context(facts, datetime.now(UTC), prompts.versions(), not self.runtime.embedded)
         for event in events:
             case = lifecycle.advance(case, event, context)
+        if facts and case.phase == Phase.PACKING:
+            return await self._after(case, await _or_broke(self._pack(case, facts)), facts)
         return case
 
-    async def _send(self, case: Case, facts: Facts | None) -> AsyncIterator[Event]:
-        """Yields the events that the router itself is the source of."""
-        unfinished = case.phase != Phase.DONE
+    async def _send(self, case: Case, facts: Facts | None) -> list[Event]:
+        """Returns the events that the router itself is the source of."""
+        unfinished, events = case.phase != Phase.DONE, list[Event]()
         # A case that is listed as unfinished stays so until its verdict is out, so that a redelivery reaches it.
         leaving = bool(facts and not unfinished and case.review_id in facts.standing.cases)
         if facts and not leaving and len((await self._enlist(case, facts)).messages) > case.heard and unfinished:
-            yield Noticed()
+            events.append(Noticed())
         if case.due_at:
             await self._set_timer(case, case.due_at)
         if case.verdict and case.phase in (Phase.WAITING, Phase.DONE):
@@ -103,31 +103,23 @@ class Driver:
             subject = subjects.VERDICT.of(case.agent, case.review_id)
             await self.bus.append_in_order(subject, signed, case.verdict_revision)
         elif facts:
-            if case.phase != Phase.PACKING:  # That takes a moment.
-                await self._tell_progress(case, facts)
-            try:
-                async for event in self._work(case, facts):
-                    yield event
-            except Unreachable:
-                raise
-            except Exception as error:  # The repository has gone, content has expired, the disk is full.
-                log.exception("the case cannot go on")
-                yield Broke(str(error) if isinstance(error, BadInput) else repr(error))
+            await self._tell_progress(case, facts)
+            events += await _or_broke(self._ask(case, facts))
         if facts and leaving:
             await self._enlist(case, facts)
+        return events
 
-    async def _work(self, case: Case, facts: Facts) -> AsyncIterator[Event]:
+    async def _pack(self, case: Case, facts: Facts) -> list[Event]:
+        results = facts.change.built_in + (case.checks or ())
+        size = None if facts.change.repository else facts.change.diff.size
+        built, unread = await aside(size, packets.build, facts, await self._originals(facts), results)
+        return [Packed(tuple([await self.store.keep(packet, "reviewer") for packet in built]), unread)]
+
+    async def _ask(self, case: Case, facts: Facts) -> list[Event]:
         if case.phase == Phase.CHECKING:
             await self._ask_for_checks(case, facts)
-        elif case.phase == Phase.PACKING:
-            results = facts.change.built_in + (case.checks or ())
-            size = None if facts.change.repository else facts.change.diff.size
-            built, unread = await aside(size, packets.build, facts, await self._originals(facts), results)
-            yield Packed(tuple([await self.store.keep(packet, "reviewer") for packet in built]), unread)
-        elif case.phase == Phase.REVIEWING:
-            for step in case.steps:
-                if step.open and (event := await self._ask_for_review(case, facts, step)):
-                    yield event
+        unanswered = [step for step in case.steps if step.open and case.phase == Phase.REVIEWING]
+        return [event for step in unanswered if (event := await self._ask_for_review(case, facts, step))]
 
     async def _enlist(self, case: Case, facts: Facts) -> Standing:
         """Keeps the diff's lists of cases true."""
@@ -160,10 +152,9 @@ class Driver:
             await self.bus.append(subject, encode(TimerSet(review_id=case.review_id, due_at=at)))
             self._timers.put(case.review_id, at)
 
-    async def _once(self, case: Case, subject: str, data: bytes) -> None:
-        if not self._sent.get(subject):
-            await self.bus.append(subject, data, lane=lane_of(case.agent))
-            self._sent.put(subject, True)
+    async def _request(self, case: Case, subject: str, request: ChecksRequested | ReviewRequested) -> None:
+        await self.bus.append(subject, encode(request), lane=lane_of(case.agent))
+        self._sent.put(subject, True)
 
     async def _tell_progress(self, case: Case, facts: Facts) -> None:
         unanswered = [step for step in case.steps if step.open]
@@ -204,10 +195,10 @@ class Driver:
             own_working_tree=change.own_working_tree,
             deadline=case.due_at,
         )
-        await self._once(case, subject, encode(request))
+        await self._request(case, subject, request)
 
     async def _hand_to_verifier(self, stored: Stored) -> Stored:
-        return await content.put(self.bus, "verifier", await content.get(self.bus, "router", stored))
+        return await content.put(self.bus, "verifier", await self.store.diff(stored))
 
     async def _ask_for_review(self, case: Case, facts: Facts, step: Step) -> Event | None:
         subject = subjects.REVIEW_REQUEST.of(case.review_id, step.name)
@@ -235,7 +226,7 @@ class Driver:
             budget=Usage(tokens=review.budget_tokens, cost_usd=review.budget_usd),
             deadline=step.deadline,
         )
-        await self._once(case, subject, encode(request))
+        await self._request(case, subject, request)
         return None
 
     async def weigh(self, facts: Facts, step: Step, assessment: Assessment, model: str | None) -> Grounded:
@@ -260,8 +251,18 @@ class Driver:
         home, change = self.runtime.home, facts.change
         repository = change.repository and repository_named(change.repository, home, self.runtime.config)
         return packets.Originals(
-            diff=await content.get_diff(self.bus, "router", change.diff),
+            diff=await aside(change.diff.size, read_diff, await self.store.diff(change.diff)),
             prior=await content.get_diff(self.bus, "router", change.prior) if change.prior else None,
             git=Git(Path(repository.path)) if repository else None,
             scratch=home.folder("scratch"),
         )
+
+
+async def _or_broke(work: Awaitable[list[Event]]) -> list[Event]:
+    try:
+        return await work
+    except Unreachable:
+        raise
+    except Exception as error:  # The repository has gone, content has expired, the disk is full.
+        log.exception("the case cannot go on")
+        return [Broke(str(error) if isinstance(error, BadInput) else repr(error))]

@@ -36,6 +36,7 @@ class Store:
     def __init__(self, bus: Bus) -> None:
         self.bus = bus
         self._values = Recents[tuple[type, Stored], Any](_KEPT_BYTES)
+        self._diffs = Recents[Stored, bytes](_KEPT_BYTES // 2)
         self._cases = Recents[str, tuple[Case, int]](_KEPT_BYTES)
 
     async def case(self, review_id: str) -> tuple[Case | None, int]:
@@ -75,6 +76,14 @@ class Store:
             value = msgspec.json.decode(await content.get(self.bus, owner, stored), type=kind)
             self._values.put((kind, stored), value, stored.size)
         return value
+
+    async def keep_diff(self, data: bytes) -> None:
+        stored = await content.put(self.bus, "router", data)
+        if stored.size < _KEPT_BYTES // 32:
+            self._diffs.put(stored, data, stored.size + 200)
+
+    async def diff(self, stored: Stored) -> bytes:
+        return self._diffs.get(stored) or await content.get(self.bus, "router", stored)
 
     async def facts(self, case: Case, standing: Standing | None = None) -> Facts | None:
         if case.change is None:

@@ -96,7 +96,7 @@ class Submissions:
         kept, *_ = await asyncio.gather(
             self._store.keep(replace(change, brakes=relevant)),
             self._store.keep(policy),
-            *(content.put(self._bus, "router", data) for data in (diff, submission.prior) if data),
+            *(self._store.keep_diff(data) for data in (diff, submission.prior) if data),
         )
         return replace(blank, change=kept)
 

@@ -95,6 +95,7 @@ class Models:
         self.access = model_access(config)
         self._clients: dict[tuple[str, int], AsyncAnthropic] = {}
         self._calls = 0
+        self._free = asyncio.Semaphore(config.model_calls_at_once)
 
     async def close(self) -> None:
         for client in self._clients.values():
@@ -134,9 +135,11 @@ class Models:
             share = [share_of_today(self.config, question.lane)] if question.lane not in _ALONE else []
             budgets = (question.budget, today(self.config), *share)
             await self.ledger.reserve(budgets, worst)
-            spent.append(worst)
+            spent.append(Spend())
             try:
-                await self._call(client, question, request, answer, spent)
+                async with self._free:
+                    spent[-1] = worst
+                    await self._call(client, question, request, answer, spent)
                 break
             except _Failed as failed:
                 wait = failed.wait if failed.wait is None else max(failed.wait, random.uniform(0.25, 0.5) * 2**attempt)
