@@ -44,6 +44,10 @@ class Issue(Record, frozen=True, kw_only=True):
     grounded: bool = True
     found_by: Literal["code", "model"] = "code"
 
+    @property
+    def can_block(self) -> bool:
+        return self.grounded and self.severity >= Severity.HIGH
+
 
 class CriterionResult(Record, frozen=True, kw_only=True):
     """`met` is null when no model was there to assess it."""

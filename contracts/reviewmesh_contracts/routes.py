@@ -100,6 +100,10 @@ class Finding(Record, frozen=True, kw_only=True):
     grounded: bool = True
     found_by: tuple[str, ...] = ()
 
+    @property
+    def can_block(self) -> bool:
+        return self.grounded and self.severity >= Severity.HIGH
+
 
 class Requirements(Record, frozen=True, kw_only=True):
     """What the rules that fired ask for, beyond the mode."""

@@ -129,5 +129,5 @@ def _blocking(drill: Drill, verdict: Verdict) -> Iterator[bool]:
         for offset in range(-_NEAR, _NEAR + 1)
     }
     for finding in verdict.findings:
-        if finding.grounded and finding.severity >= Severity.HIGH and {*finding.found_by} <= {*Dimension}:
+        if finding.can_block and {*finding.found_by} <= {*Dimension}:
             yield finding.source_ref in places

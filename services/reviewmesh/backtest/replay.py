@@ -64,7 +64,7 @@ async def replay(desk: Desk, new: Policy, config: Config, since: float) -> Repla
     for review_id, title, escape in desk.index.db.execute(query, (since,)).fetchall():
         verdict = await desk.answer(desk.find(review_id))
         assert isinstance(verdict, Verdict) and verdict.policy
-        if not (data := await desk.content("router", verdict.evidence.diff)):
+        if not (data := await desk.diff(verdict)):
             expired += 1
             continue
         if verdict.policy.hash not in policies:

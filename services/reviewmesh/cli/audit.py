@@ -15,7 +15,7 @@ from cyclopts import App, Parameter, validators
 from reviewmesh.auditor import expiry
 from reviewmesh.auditor.export import as_line, as_message, sealed_record
 from reviewmesh.auditor.verification import Verification
-from reviewmesh.cli.terminal import Json, emit, read_file, say, tell, writing
+from reviewmesh.cli.terminal import Json, PathOrDash, emit, read_file, say, tell, writing
 from reviewmesh.client.mesh import Mesh, open_mesh
 from reviewmesh.foundation.bus import principals
 from reviewmesh.foundation.config import load_config
@@ -31,12 +31,11 @@ from reviewmesh_contracts.codec import ContractError, decode
 from reviewmesh_contracts.oversight import SampleDrawn, SampleRequested
 
 app = App(name="audit", help="Export and verify the sealed record.")
-Target = Annotated[Path, Parameter(allow_leading_hyphen=True)]
 _SEALING_SECONDS = 10
 
 
 @app.command
-def export(file: Target, /, *, json: Json = False) -> None:
+def export(file: PathOrDash, /, *, json: Json = False) -> None:
     """Write the sealed record as JSON Lines.
 
     Args:
@@ -107,7 +106,7 @@ def verify(
 
 
 @app.command
-def checkpoint(file: Target, /) -> None:
+def checkpoint(file: PathOrDash, /) -> None:
     """Write the latest seal. Keep it where the mesh's operators cannot reach.
 
     Args:

@@ -5,15 +5,13 @@ import os
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
 
 import msgspec
-from cyclopts import Parameter, validators
 from rich.progress import track
 
 from reviewmesh.backtest import history, labels, runs
 from reviewmesh.backtest.summary import Area, Summary, summarise
-from reviewmesh.cli.terminal import Json, console, emit, heading, read_file, say, table, writing
+from reviewmesh.cli.terminal import Json, Positive, console, emit, heading, read_file, say, table, writing
 from reviewmesh.client.checkout import Checkout
 from reviewmesh.foundation.config import load_config
 from reviewmesh.foundation.home import Home
@@ -22,8 +20,6 @@ from reviewmesh.foundation.policy import loader
 from reviewmesh.foundation.record.rates import Rate
 from reviewmesh.foundation.scratch import scratch_of
 from reviewmesh.foundation.text import counted, listed
-
-Positive = Annotated[int, Parameter(validator=validators.Number(gt=0))]
 
 
 def backtest(

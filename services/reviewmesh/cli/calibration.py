@@ -9,8 +9,7 @@ import yaml
 from cyclopts import App, Parameter, validators
 
 from reviewmesh.auditor import calibration
-from reviewmesh.cli.audit import Target
-from reviewmesh.cli.terminal import Json, emit, say, tell, writing
+from reviewmesh.cli.terminal import Json, PathOrDash, emit, say, tell, writing
 from reviewmesh.client.desk import Desk, open_desk
 from reviewmesh.foundation.config import load_config
 from reviewmesh.foundation.documents import Document
@@ -73,7 +72,7 @@ def fit(
 
 
 @app.command
-def export(file: Target, /) -> None:
+def export(file: PathOrDash, /) -> None:
     """Write every labelled case as JSON Lines: the work, the mesh's answer and the label.
 
     Args:
@@ -92,7 +91,7 @@ def export(file: Target, /) -> None:
                     if isinstance(sent, ResultSubmitted):
                         work = {"original_task": sent.original_task, "result": sent.result}
                     elif isinstance(answer, Verdict):
-                        diff = await desk.content("router", answer.evidence.diff)
+                        diff = await desk.diff(answer)
                         work = {"goal": answer.evidence.spec, "diff": diff and as_text(diff)}
                     out.write(
                         msgspec.json.encode({**dict(labelled), "kind": row.kind, **work, "answer": answer}) + b"\n"

@@ -111,10 +111,7 @@ async def print_part(desk: Desk, row: Row, *, notes: bool = False, output: str |
     if notes:
         data = (await desk.notes(row) or "").encode()
     elif isinstance(answer, Verdict):
-        runs = {run.name: run.output for run in answer.evidence.test_runs}
-        data = await (
-            desk.content("verifier", runs.get(output)) if output else desk.content("router", answer.evidence.diff)
-        )
+        data = await (desk.output(answer, output) if output else desk.diff(answer))
     elif isinstance(sent, ResultSubmitted) and not output:
         data = (
             msgspec.json.format(msgspec.json.encode({"original_task": sent.original_task, "result": sent.result}))

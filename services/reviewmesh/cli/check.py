@@ -7,8 +7,7 @@ import sys
 from pathlib import Path
 
 from reviewmesh.cli import terminal
-from reviewmesh.cli.review import Seconds
-from reviewmesh.cli.terminal import Json, emit, say, tell
+from reviewmesh.cli.terminal import Json, Seconds, emit, say, tell
 from reviewmesh.cli.verdicts import COLOURS
 from reviewmesh.client import gate, pushes
 from reviewmesh.client.checkout import Checkout

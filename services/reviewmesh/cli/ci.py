@@ -8,8 +8,8 @@ from typing import cast, get_args
 from msgspec.structs import replace
 
 from reviewmesh.cli import terminal, verdicts
-from reviewmesh.cli.review import Seconds, attachments
-from reviewmesh.cli.terminal import Json, Words, tell
+from reviewmesh.cli.review import attachments
+from reviewmesh.cli.terminal import Json, Seconds, Words, tell
 from reviewmesh.cli.verdicts import Shown
 from reviewmesh.client import drafts, gate
 from reviewmesh.client.checkout import Checkout

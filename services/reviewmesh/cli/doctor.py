@@ -6,13 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
-from reviewmesh.cli.terminal import Json, emit, in_working_tree, say, tell
+from reviewmesh.cli.terminal import Json, emit, say, tell
 from reviewmesh.client.checkout import Checkout
 from reviewmesh.client.mesh import is_remote, open_mesh
 from reviewmesh.foundation import programs
 from reviewmesh.foundation.bus.principals import LOCAL_AGENT
 from reviewmesh.foundation.config import load_config, model_access
 from reviewmesh.foundation.errors import MeshError
+from reviewmesh.foundation.git import in_working_tree
 from reviewmesh.foundation.home import Home
 from reviewmesh.foundation.text import listed
 from reviewmesh.verifier.sandbox import bubblewrap

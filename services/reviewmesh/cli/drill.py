@@ -8,9 +8,9 @@ from pathlib import Path
 from reviewmesh.backtest import costs, drills, runs
 from reviewmesh.backtest.drills import Drill, Score
 from reviewmesh.cli import terminal
-from reviewmesh.cli.backtest import Positive, share
+from reviewmesh.cli.backtest import share
 from reviewmesh.cli.review import warn_of_other_models
-from reviewmesh.cli.terminal import Json, emit, say, table, tell
+from reviewmesh.cli.terminal import Json, Positive, emit, say, table, tell
 from reviewmesh.client.checkout import Checkout
 from reviewmesh.client.drafts import repository_name
 from reviewmesh.client.mesh import open_mesh

@@ -3,22 +3,20 @@
 import asyncio
 import sys
 from collections import Counter
-from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
 from rich.progress import Progress
 
 from reviewmesh.cli import terminal
-from reviewmesh.cli.judgements import EXIT_CODES, print_judgement
-from reviewmesh.cli.review import Seconds, warn_of_other_models
+from reviewmesh.cli.judgements import print_judgement
+from reviewmesh.cli.review import warn_of_other_models
 from reviewmesh.cli.task_files import FILE_BYTES, read_tasks
-from reviewmesh.cli.terminal import Json, tell
+from reviewmesh.cli.terminal import Json, PathOrDash, Seconds, tell
 from reviewmesh.cli.verdicts import COLOURS
 from reviewmesh.client.mesh import is_remote, open_mesh
 from reviewmesh.foundation.bus.principals import LOCAL_AGENT
 from reviewmesh.foundation.config import load_config
 from reviewmesh.foundation.errors import BadInput, MeshError
+from reviewmesh.foundation.exit_codes import EXIT_CODES
 from reviewmesh.foundation.home import Home
 from reviewmesh.foundation.rubric import Rubric, load_rubric
 from reviewmesh.foundation.text import listed, shorten
@@ -32,7 +30,7 @@ _WORST_FIRST = (5, 2, 4, 1, 0)
 
 
 def judge(
-    file: Annotated[Path, Parameter(allow_leading_hyphen=True)],
+    file: PathOrDash,
     /,
     *,
     wait: bool = False,

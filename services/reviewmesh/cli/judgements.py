@@ -2,11 +2,11 @@
 
 from reviewmesh.cli.terminal import heading, say
 from reviewmesh.cli.verdicts import COLOURS, SEVERITY_STYLES
+from reviewmesh.foundation.exit_codes import EXIT_CODES
 from reviewmesh.foundation.text import counted, squeeze
 from reviewmesh_contracts.results import Judgement
 from reviewmesh_contracts.vocabulary import Ruling
 
-EXIT_CODES = {Ruling.ACCEPT: 0, Ruling.REVISE: 1, Ruling.REJECT: 1, Ruling.ESCALATED: 4}
 _MET = {True: ("✓", "green"), False: ("✗", "red"), None: ("?", "magenta")}
 
 

@@ -8,11 +8,12 @@ import msgspec
 import yaml
 from cyclopts import App
 
-from reviewmesh.cli.terminal import Json, emit, in_working_tree, say, table, tell
+from reviewmesh.cli.terminal import Json, emit, say, table, tell
 from reviewmesh.client.checkout import Checkout
 from reviewmesh.foundation.branches import trusted_branch
 from reviewmesh.foundation.config import load_config
 from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.git import in_working_tree
 from reviewmesh.foundation.home import Home
 from reviewmesh.foundation.policy import loader
 from reviewmesh.foundation.policy.loader import REPOSITORY_POLICY

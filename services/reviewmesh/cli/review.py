@@ -5,10 +5,10 @@ import dataclasses
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter
 
 from reviewmesh.cli import terminal
-from reviewmesh.cli.terminal import Json, Words, in_working_tree, read_file, tell
+from reviewmesh.cli.terminal import Json, Seconds, Words, read_file, tell
 from reviewmesh.cli.verdicts import Shown, report
 from reviewmesh.client import drafts
 from reviewmesh.client.checkout import Checkout
@@ -20,14 +20,13 @@ from reviewmesh.foundation.config import load_config, model_fingerprint
 from reviewmesh.foundation.diffs.reader import read_diff
 from reviewmesh.foundation.errors import BadInput
 from reviewmesh.foundation.exit_codes import EXIT_CODES
+from reviewmesh.foundation.git import in_working_tree
 from reviewmesh.foundation.home import Home
 from reviewmesh.foundation.text import listed
 from reviewmesh_contracts import subjects
 from reviewmesh_contracts.changes import Claims, EvidenceAttested
 from reviewmesh_contracts.verdicts import CaseProgressed, Verdict
 from reviewmesh_contracts.vocabulary import EvidenceKind, Mode, Outcome
-
-Seconds = Annotated[float, Parameter(validator=validators.Number(gt=0))]
 
 
 def review(

@@ -2,17 +2,16 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
 
 import msgspec
-from cyclopts import Parameter
 
 from reviewmesh.cli import terminal
-from reviewmesh.cli.terminal import Json, in_working_tree
+from reviewmesh.cli.terminal import Json, PathOrDash
 from reviewmesh.foundation import limits
 from reviewmesh.foundation.classify.reading import read
 from reviewmesh.foundation.diffs.reader import read_diff
 from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.git import in_working_tree
 from reviewmesh.foundation.policy import loader
 from reviewmesh.foundation.policy.model import Policy
 from reviewmesh.foundation.text import as_text
@@ -22,7 +21,7 @@ from reviewmesh_contracts.vocabulary import MODE_MEANINGS, Mode
 
 
 def route(
-    *patches: Annotated[Path, Parameter(allow_leading_hyphen=True)],
+    *patches: PathOrDash,
     policy: str | None = None,
     repo: Path | None = None,
     json: Json = False,

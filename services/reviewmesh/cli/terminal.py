@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
 
 import msgspec
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 from reviewmesh.foundation.errors import BadInput, MeshError
 from reviewmesh.foundation.limits import MIB
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 Json = Annotated[bool, Parameter(help="Print JSON.")]
 Words = Annotated[str, Parameter(allow_leading_hyphen=True)]
+PathOrDash = Annotated[Path, Parameter(allow_leading_hyphen=True)]
+Positive = Annotated[int, Parameter(validator=validators.Number(gt=0))]
+Seconds = Annotated[float, Parameter(validator=validators.Number(gt=0))]
 Span = str | tuple[str, str]
 
 
@@ -51,10 +54,6 @@ def writing(file: Path) -> Iterator[IO[bytes]]:
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
-
-
-def in_working_tree() -> bool:
-    return any((each / ".git").exists() for each in (Path.cwd(), *Path.cwd().parents))
 
 
 def require_person() -> None:

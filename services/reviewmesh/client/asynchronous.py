@@ -24,6 +24,7 @@ from reviewmesh_contracts.results import Judgement, Task
 from reviewmesh_contracts.verdicts import Verdict
 
 Place = str | os.PathLike[str]
+NOT_OPEN = "the client is not open; use it in a `with` block"
 
 
 class AsyncClient:
@@ -130,7 +131,7 @@ class AsyncClient:
     @property
     def _mesh(self) -> Mesh:
         if self._opened is None:
-            raise BadInput("the client is not open; use it in a `with` block")
+            raise BadInput(NOT_OPEN)
         return self._opened
 
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from reviewmesh.client.asynchronous import AsyncClient, Place
+from reviewmesh.client.asynchronous import NOT_OPEN, AsyncClient, Place
 from reviewmesh.foundation.errors import BadInput
 from reviewmesh_contracts.results import Judgement
 from reviewmesh_contracts.verdicts import Verdict
@@ -76,7 +76,7 @@ class Client:
     def _run(self, call: Coroutine[Any, Any, T]) -> T:
         if self._loop is None:
             call.close()
-            raise BadInput("the client is not open; use it in a `with` block")
+            raise BadInput(NOT_OPEN)
         future = asyncio.run_coroutine_threadsafe(call, self._loop)
         try:
             return future.result()

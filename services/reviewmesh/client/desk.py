@@ -58,7 +58,7 @@ class Desk:
                 )
         return None
 
-    async def content(self, owner: str, held: Content | None) -> bytes | None:
+    async def _content(self, owner: str, held: Content | None) -> bytes | None:
         """None if there is none, or it has expired."""
         with contextlib.suppress(BadInput):
             return await content.get(self.mesh.bus, owner, held) if held else None
@@ -66,14 +66,21 @@ class Desk:
 
     async def notes(self, row: Row) -> str | None:
         sent = await self.submission(row)
-        data = await self.content(row.submitter, sent.notes) if isinstance(sent, ChangeSubmitted) else None
+        data = await self._content(row.submitter, sent.notes) if isinstance(sent, ChangeSubmitted) else None
         return as_text(data) if data else None
+
+    async def diff(self, verdict: Verdict) -> bytes | None:
+        return await self._content("router", verdict.evidence.diff)
+
+    async def output(self, verdict: Verdict, check: str) -> bytes | None:
+        held = next((run.output for run in verdict.evidence.test_runs if run.name == check), None)
+        return await self._content("verifier", held)
 
     async def supplied(self, row: Row) -> list[tuple[str, str]]:
         """The author's evidence in full, by kind. A verdict holds only the start of each."""
         sent = await self.submission(row)
         items = sent.evidence[:32] if isinstance(sent, ChangeSubmitted) else ()
-        held = [(item.kind, await self.content(row.submitter, item.content)) for item in items]
+        held = [(item.kind, await self._content(row.submitter, item.content)) for item in items]
         return [(kind, as_text(data.removeprefix(codecs.BOM_UTF8))) for kind, data in held if data]
 
     async def decide(self, row: Row, action: Action, reason: str, seconds: int | None = None) -> Row:

@@ -98,7 +98,7 @@ def hindrance(draft: Draft) -> str | None:
 def repository_name(checkout: Checkout, mesh: Mesh) -> str:
     if mesh.local:
         return register_local(checkout.root, home := Home.current(), load_config(home))
-    shared = (checkout.root / checkout.git.text("rev-parse", "--git-common-dir")).resolve()  # By all its worktrees.
+    shared = checkout.git.shared_folder()
     folder = shared.parent if shared.name == ".git" else shared
     return checkout.git.attempt("config", "reviewmesh.repository") or folder.name.removesuffix(".git")
 
@@ -106,8 +106,7 @@ def repository_name(checkout: Checkout, mesh: Mesh) -> str:
 async def submit(
     mesh: Mesh, draft: Draft, account: Account, *, shadow: bool = False, submission_id: str | None = None
 ) -> str:
-    if max(len(draft.diff), len(draft.prior)) > limits.DIFF_BYTES:
-        raise BadInput(f"the diff is over the limit of {limits.DIFF_BYTES // limits.MIB} MiB")
+    limits.require_small_diff(size=max(len(draft.diff), len(draft.prior)))
     event = ChangeSubmitted(
         diff=await mesh.store(draft.diff),
         repository=draft.repository_on(mesh),

@@ -67,7 +67,10 @@ class Mesh:
 
     async def exchange(self, subject: Subject, event: Event, service: str, answered_on: Subject) -> Message:
         message_id = secrets.token_hex(12)
-        position = await self.send(subject, event, message_id)
+        # A write whose reply went astray is repeated, and loses to itself.
+        position = await self.send(subject, event, message_id) or await self.bus.position(
+            subject.of(self.name, message_id)
+        )
         places = (answered_on.of(self.name, message_id), subjects.REFUSAL.of(service, self.name, str(position)))
         async with self.patience(_ANSWER_SECONDS, f"the {service}"), self.bus.watching(*places) as news:
             while not (answer := await self.bus.last(places[0])):

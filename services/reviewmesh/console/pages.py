@@ -106,10 +106,9 @@ async def raw(visit: Visit) -> bytes:
     answer = await visit.desk.answer(visit.row)
     data = None
     if isinstance(answer, Verdict) and "check" in visit.given:
-        outputs = {run.name: run.output for run in answer.evidence.test_runs}
-        data = await visit.desk.content("verifier", outputs.get(visit.given["check"]))
+        data = await visit.desk.output(answer, visit.given["check"])
     elif isinstance(answer, Verdict):
-        data = await visit.desk.content("router", answer.evidence.diff)
+        data = await visit.desk.diff(answer)
     elif isinstance(sent := await visit.desk.submission(visit.row), ResultSubmitted):
         data = _written(sent.result).encode()
     if data is None:
@@ -154,7 +153,7 @@ async def label(visit: Visit) -> str:
 
 async def _work(desk: Desk, row: Row, answer: Verdict | Judgement | None, *, blind: bool) -> dict[str, Any]:
     if isinstance(answer, Verdict):
-        data = await desk.content("router", answer.evidence.diff)
+        data = await desk.diff(answer)
         signals = answer.route.signals if answer.route else ()
         notes = ((), ()) if blind else (answer.findings, signals)
         files, placed = await asyncio.to_thread(files_of, data, *notes) if data else (None, set())

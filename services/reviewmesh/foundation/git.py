@@ -52,6 +52,15 @@ class Git:
             raise failure_of(arguments[0], done.stderr)
         return done.stdout
 
+    def first_bytes(self, most: int, *arguments: str) -> bytes:
+        """The start of git's output, whether or not it ends well. Git is stopped there."""
+        command = self._command(arguments)
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=self.variables) as git:
+            assert git.stdout
+            output = git.stdout.read(most)
+            git.kill()
+        return output
+
     def _command(self, arguments: Iterable[str]) -> list[str]:
         return ["git", "-C", str(self.folder), *(word for s in _SETTINGS for word in ("-c", s)), *arguments]
 
@@ -66,6 +75,10 @@ class Git:
 
     def commit(self, revision: str) -> str | None:
         return self.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+
+    def shared_folder(self) -> Path:
+        """The git folder that all of a repository's worktrees share."""
+        return (self.folder / self.text("rev-parse", "--git-common-dir")).resolve()
 
     def descends(self, commit: str, ancestor: str) -> bool:
         return self.attempt("merge-base", "--is-ancestor", ancestor, commit) is not None
@@ -95,6 +108,10 @@ class Git:
             found[path] = output[start : start + entries[path].size]
             at = start + entries[path].size + 1
         return found
+
+
+def in_working_tree(folder: Path = Path()) -> bool:
+    return any((each / ".git").exists() for each in (folder.absolute(), *folder.absolute().parents))
 
 
 def failure_of(command: str, errors: bytes) -> GitError:

@@ -15,6 +15,13 @@ RESULT_DEPTH = 100
 MESSAGE_BYTES = 8 * MIB
 
 
+def require_small_diff(*, files: int = 0, size: float = 0) -> None:
+    if files > DIFF_FILES:
+        raise BadInput(f"the diff is over the limit of {DIFF_FILES:,} files; split the change")
+    if size > DIFF_BYTES:
+        raise BadInput(f"the diff is over the limit of {DIFF_BYTES // MIB} MiB; split the change")
+
+
 def require_short_goal(goal: str, criteria: Iterable[str]) -> None:
     if len(goal) + sum(map(len, criteria)) > GOAL_CHARACTERS:
         raise BadInput(f"the goal is over the limit of {GOAL_CHARACTERS:,} characters")

@@ -14,7 +14,7 @@ from reviewmesh.foundation.diffs.places import mark_places, old_blob
 from reviewmesh.foundation.diffs.reader import read_diff
 from reviewmesh.foundation.errors import BadInput
 from reviewmesh.foundation.git import Entry, Git, failure_of
-from reviewmesh.foundation.limits import DIFF_BYTES, DIFF_FILES, MIB
+from reviewmesh.foundation.limits import DIFF_BYTES, DIFF_FILES, MIB, require_small_diff
 
 # No setting or attribute of a user may change what a diff says.
 _ISOLATED = {
@@ -31,13 +31,13 @@ _CAPPED = ("/bin/sh", "-c", f'ulimit -d {_MEMORY // 1024} 2>/dev/null; exec "$@"
 
 class Scratch(Git):
     def apply(self, diff: Diff | None, base: str) -> str:
-        """The tree that base plus diff gives. With no diff it is the base itself."""
+        """The tree that base plus diff gives. With no diff it is the base itself. Binary contents count in full."""
         if diff is None:
             return base
         blocks = (
             line for file in diff.files for line in file.binary or () if line.startswith((b"literal ", b"delta "))
         )
-        _require_within_limits(size=sum(float(line.split()[1]) for line in blocks))
+        require_small_diff(size=sum(float(line.split()[1]) for line in blocks))
         self.run("read-tree", base)
         bare = all(line[:1] != b" " for file in diff.files for hunk in file.hunks for line in hunk.lines)
         self._bounded(
@@ -53,9 +53,9 @@ class Scratch(Git):
         """Git loads a file whole before it writes a line, so what must be too large is refused by its sizes."""
         rows = [row.split()[2:4] for row in self._bounded("diff-tree", "-r", base, tree).splitlines()]
         old, new = ([row[side] for row in rows if row[side].strip(b"0")] for side in (0, 1))
-        _require_within_limits(files=max(len(old), len(new)))
+        require_small_diff(files=max(len(old), len(new)))
         sizes = self._sizes([*old, *new])
-        _require_within_limits(size=abs(sum(sizes.get(b, 0) for b in new) - sum(sizes.get(b, 0) for b in old)))
+        require_small_diff(size=abs(sum(sizes.get(b, 0) for b in new) - sum(sizes.get(b, 0) for b in old)))
         written = self._bounded("diff-tree", "-r", "-p", "-M", "--binary", "--full-index", base, tree)
         if not written:
             return written
@@ -82,7 +82,7 @@ class Scratch(Git):
                 assert git.stdout
                 if len(output := git.stdout.read(DIFF_BYTES + 1)) > DIFF_BYTES:
                     git.kill()
-            _require_within_limits(size=len(output))
+            require_small_diff(size=len(output))
             if not git.returncode:
                 return output
             errors.seek(0)
@@ -125,14 +125,6 @@ class Scratch(Git):
         return borrowed.text("write-tree")
 
 
-def _require_within_limits(*, files: int = 0, size: float = 0) -> None:
-    """Binary contents count at their full size. The refusal is no `GitError`, which would blame the repository."""
-    if files > DIFF_FILES:
-        raise BadInput(f"the diff is over the limit of {DIFF_FILES:,} files; split the change")
-    if size > DIFF_BYTES:
-        raise BadInput(f"the diff is over the limit of {DIFF_BYTES // MIB} MiB; split the change")
-
-
 def _require_room(checkout: Git, left_out: list[str]) -> None:
     """Refuses a working copy that has outgrown HEAD by more than a diff may hold, before git stores any of it."""
 
@@ -153,7 +145,7 @@ def _require_room(checkout: Git, left_out: list[str]) -> None:
     now, held = sizes("--cached"), checkout.entries("HEAD")
     growth = sum(now.values()) - sum(entry.size for entry in held.values())
     try:
-        _require_within_limits(files=len(now) - len(held), size=growth)
+        require_small_diff(files=len(now) - len(held), size=growth)
     except BadInput as error:
         tops = Counter[str]()
         for name, size in touched.items():

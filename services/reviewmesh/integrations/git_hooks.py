@@ -46,6 +46,4 @@ def _path(hook: GitHook, checkout: Checkout) -> Path:
         raise BadInput(
             f"core.hooksPath is {chosen[-1]}, which other repositories may share; add the hook there yourself"
         )
-    return (
-        checkout.root / (chosen[-1] if chosen else f"{checkout.git.text('rev-parse', '--git-common-dir')}/hooks") / hook
-    )
+    return (checkout.root / chosen[-1] if chosen else checkout.git.shared_folder() / "hooks") / hook

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from reviewmesh.foundation.bus.lanes import lane_of
 from reviewmesh.foundation.errors import BadInput
-from reviewmesh.foundation.models.client import Answer, Models, Question
+from reviewmesh.foundation.models.client import Models, Question
 from reviewmesh.foundation.models.ledger import Budget
 from reviewmesh.foundation.policy.loader import shipped
 from reviewmesh.foundation.policy.secrets import masked
@@ -22,6 +22,7 @@ from reviewmesh.judge.grading import Graded, Opinion, grade, material
 from reviewmesh.judge.results import Result
 from reviewmesh.judge.rulings import Ruled
 from reviewmesh_contracts.results import Breakdown, CriterionResult, Issue, Judgement, ResultSubmitted, Task
+from reviewmesh_contracts.reviews import Failure
 from reviewmesh_contracts.vocabulary import Ruling, Severity
 
 _JUDGING = ("judge", "judgement", "judgment")
@@ -82,22 +83,22 @@ class Judging:
         text = material(task, result, criteria, by_code, self.draft.sources, rubric)
         text = await asyncio.to_thread(lambda: masked(text, shipped("default")))
         answer = await self._ask(first, text)
-        if answer.failure or answer.value is None:
-            reason, detail = (answer.failure.reason, answer.failure.detail) if answer.failure else ("", "no reply")
+        if isinstance(answer, Failure):
+            reason, detail = answer.reason, answer.detail
             if reason == "no_model":
                 return rulings.rule_without_model(by_code, detail)
             return rulings.escalated(
                 "budget" if reason == "budget" else "judge_failed", f"The judge could not finish: {detail}."
             )
-        graded = grade(answer.value, task, result, criteria)
+        graded = grade(answer, task, result, criteria)
         self._record(graded, first)
         ruled = rulings.rule(graded, by_code, rubric)
         drawn = int(digest(self.draft.draw_seed, "cross-check")[:8], 16) < rubric.cross_check_share * 16**8
         if not drawn or ruled.verdict == Ruling.ESCALATED:
             return ruled
         check = await self._ask(second, text)
-        if check.failure or check.value is None:
-            reason, detail = (check.failure.reason, check.failure.detail) if check.failure else ("", "no reply")
+        if isinstance(check, Failure):
+            reason, detail = check.reason, check.detail
             self.draft = replace(self.draft, cross_check=f"{'skipped' if reason == 'budget' else 'failed'}: {detail}")
             unconfirmed = ruled.verdict == Ruling.ACCEPT and reason != "budget"
             return (
@@ -105,12 +106,12 @@ class Judging:
                 if unconfirmed
                 else ruled
             )
-        other = rulings.rule(grade(check.value, task, result, criteria), by_code, rubric)
+        other = rulings.rule(grade(check, task, result, criteria), by_code, rubric)
         self.draft = replace(self.draft, cross_check=f"{second}: {other.verdict}")
         disagreement = f"The judges disagree: {first} gives {ruled.verdict}, and {second} gives {other.verdict}."
         return ruled if other.verdict == ruled.verdict else rulings.escalated("disagreement", disagreement)
 
-    async def _ask(self, judge: str, text: str) -> Answer[Opinion]:
+    async def _ask(self, judge: str, text: str) -> Opinion | Failure:
         allowance, chosen = self._rubric.budget, self._rubric.judges[judge]
         question = Question(
             model=chosen.model,
@@ -128,7 +129,7 @@ class Judging:
         answer = await self._models.ask(question)
         tokens, cost = self.draft.tokens + answer.usage.tokens, self.draft.cost_usd + answer.usage.cost_usd
         self.draft = replace(self.draft, tokens=tokens, cost_usd=round(cost, 6))
-        return answer
+        return answer.failure or answer.value or Failure(reason="failed", detail="no reply")
 
     def _record(self, graded: Graded, judge: str) -> None:
         assessed = {each.name: each for each in graded.criteria}

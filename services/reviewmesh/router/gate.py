@@ -12,14 +12,13 @@ from reviewmesh.foundation.bus.principals import LOCAL_AGENT, LOCAL_PERSON
 from reviewmesh.foundation.bus.receipts import sender_of
 from reviewmesh.foundation.bus.worker import Runtime
 from reviewmesh.foundation.config import Config, Repository
-from reviewmesh.foundation.errors import Unreachable
 from reviewmesh.foundation.git import Git
 from reviewmesh.foundation.policy.model import Policy
 from reviewmesh.foundation.policy.trusted import governing
 from reviewmesh.foundation.repositories import repository_named
 from reviewmesh.router.case import Case, Facts, Phase
 from reviewmesh.router.obstacles import Position
-from reviewmesh.router.store import Store
+from reviewmesh.router.store import StaleRead, Store
 from reviewmesh_contracts import subjects
 from reviewmesh_contracts.codec import decode, encode
 from reviewmesh_contracts.gate import GateAnswered, GateAsked
@@ -34,7 +33,7 @@ async def answer_gate(runtime: Runtime, store: Store, message: Message) -> None:
     for name in standing.recent:
         case, _ = await store.case(name)
         if case is None:
-            raise Unreachable("the broker answered from an old state")
+            raise StaleRead
         facts = None if case.superseded_by else await store.facts(case, standing)
         # What the owner of a home reviews and approves alone means nothing to anyone else.
         if facts and (not facts.change.local or asker in (LOCAL_AGENT, LOCAL_PERSON)):

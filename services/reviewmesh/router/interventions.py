@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from reviewmesh.foundation.bus.connection import Message
 from reviewmesh.foundation.bus.principals import LOCAL_PERSON
-from reviewmesh.foundation.errors import BadInput, Unreachable
+from reviewmesh.foundation.errors import BadInput
 from reviewmesh.foundation.text import reason_given, shorten
 from reviewmesh.router import lifecycle
 from reviewmesh.router.case import Attested, Case, Facts, Phase, Standing
 from reviewmesh.router.driver import Driver
 from reviewmesh.router.lifecycle import Linked, Noticed, Retried
+from reviewmesh.router.store import StaleRead
 from reviewmesh.router.submissions import Submissions
 from reviewmesh_contracts import subjects
 from reviewmesh_contracts.changes import DecisionMade, EvidenceAttested, ModeRaised
@@ -142,7 +143,7 @@ class Interventions:
         for review_id in (*standing.cases, *(standing.approved if tightens else ())):
             case = await self._driver.drive(review_id, Noticed())
             if case is None or (case.heard <= earlier and case.phase != Phase.DONE):
-                raise Unreachable("the broker answered from an old state")
+                raise StaleRead
             if tightens and case.heard <= earlier and case.approved:
                 await self._link(case, message, afresh=False)
         return earlier
@@ -156,7 +157,7 @@ class Interventions:
     async def _link(self, case: Case, message: Message, *, afresh: bool) -> str:
         marked = await self._driver.drive(case.review_id, Linked(_linked_id(case.review_id, message)))
         if not (marked and marked.followed_by):
-            raise Unreachable("the broker answered from an old state")
+            raise StaleRead
         opening = lifecycle.linked(marked, marked.followed_by, afresh=afresh)
         await self._driver.drive(marked.followed_by, Noticed(), opening)
         return marked.followed_by

@@ -23,7 +23,7 @@ from reviewmesh_contracts.checks import ChecksReported
 from reviewmesh_contracts.reviews import Failure
 from reviewmesh_contracts.routes import Rebuild
 from reviewmesh_contracts.verdicts import UnreadFile, Verdict
-from reviewmesh_contracts.vocabulary import Dimension, Outcome, RebuildTrigger, Severity
+from reviewmesh_contracts.vocabulary import Dimension, Outcome, RebuildTrigger
 
 _QUEUE_SECONDS = 600
 _GRACE_SECONDS = 10
@@ -163,7 +163,7 @@ def _reviewed(case: Case, event: Reviewed, context: Context) -> Case:
 
 
 def _asked_for(result: Grounded) -> Rebuild | None:
-    if any(finding.grounded and finding.severity >= Severity.HIGH for finding in result.findings):
+    if any(finding.can_block for finding in result.findings):
         return None
     if result.goal_conflict:
         why = f"A reviewer saw the goal and the diff conflict: {result.goal_conflict}"

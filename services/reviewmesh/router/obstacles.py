@@ -224,11 +224,7 @@ class Position:
         for name, summary in failed:
             yield Obstacle(f"check:{name}@{tree}", Outcome.CHANGES_REQUIRED, f"The check {name} failed: {summary}")
         by_checks = {f"check:{name}" for name, _ in failed}
-        serious = [
-            finding
-            for finding in self.findings
-            if finding.grounded and finding.severity >= Severity.HIGH and by_checks.isdisjoint(finding.found_by)
-        ]
+        serious = [finding for finding in self.findings if finding.can_block and by_checks.isdisjoint(finding.found_by)]
         for finding in serious:
             reason = f"It has {counted(len(serious), 'blocking finding')}."
             yield Obstacle(key_of(finding), Outcome.CHANGES_REQUIRED, reason)

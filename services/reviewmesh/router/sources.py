@@ -7,7 +7,7 @@ from functools import cached_property
 from reviewmesh.foundation import patterns, syntax
 from reviewmesh.foundation.classify.files import role_of
 from reviewmesh.foundation.diffs.model import Mark
-from reviewmesh.foundation.git import Entry, Git, GitError
+from reviewmesh.foundation.git import Entry, Git
 from reviewmesh.foundation.policy.model import Policy
 from reviewmesh.foundation.policy.secrets import masked
 from reviewmesh.foundation.text import as_text, shorten, visible
@@ -121,11 +121,10 @@ class Sources:
 
     def _grep(self, name: str) -> list[tuple[str, int]]:
         assert self._git and self._tree
-        try:
-            output = self._git.run("grep", "-I", "-n", "-z", "-o", "-w", "-F", "-e", name, self._tree)
-        except GitError:  # It found nothing.
-            return []
-        rows = re.findall(rb"(?m)^[0-9a-f]+:([^\0]+)\0(\d+)\0", output[:200_000])
+        # With threads, git holds all of a file's matches in memory before it writes one.
+        search = ("grep", "--threads=1", "-I", "-n", "-z", "-o", "-w", "-F", "-e", name, self._tree)
+        output = self._git.first_bytes(200_000, *search)
+        rows = re.findall(rb"(?m)^[0-9a-f]+:([^\0]+)\0(\d+)\0", output)
         return [(as_text(path), int(number)) for path, number in rows]
 
     @cached_property

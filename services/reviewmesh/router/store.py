@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from reviewmesh.foundation import limits
 from reviewmesh.foundation.bus import content
 from reviewmesh.foundation.bus.connection import Bus
+from reviewmesh.foundation.errors import Unreachable
 from reviewmesh.foundation.policy.model import Policy
 from reviewmesh.foundation.recents import Recents
 from reviewmesh.foundation.text import digest
@@ -19,6 +20,13 @@ from reviewmesh_contracts.subjects import TOKEN
 
 T = TypeVar("T")
 _KEPT_BYTES = 2 * limits.MIB
+
+
+class StaleRead(Unreachable):
+    """A cluster's node gave a case that is older than what is known of it. The message will be tried again."""
+
+    def __init__(self) -> None:
+        super().__init__("the broker answered from an old state")
 
 
 class KeptReview(Record, frozen=True, kw_only=True):

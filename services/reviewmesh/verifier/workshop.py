@@ -40,7 +40,7 @@ class Workshop:
         """Where the dependencies are. A worktree that has none of its own uses the main checkout's."""
         own = Path(self.repository.path).resolve()
         if (own / ".git").is_file() and not any((own / name).is_dir() for name in (*_ENVIRONMENTS, "node_modules")):
-            shared = (own / Git(own).text("rev-parse", "--git-common-dir")).resolve()
+            shared = Git(own).shared_folder()
             return shared.parent if shared.name == ".git" else own
         return own
 

@@ -6,11 +6,11 @@ hunk's declared length and return no files for garbage, and a gate would take ei
 
 import re
 
-from reviewmesh.foundation import limits
 from reviewmesh.foundation.diffs import names
 from reviewmesh.foundation.diffs.model import Diff, FileDiff, Hunk
 from reviewmesh.foundation.diffs.wrapping import commit_messages, unwrap
 from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.limits import require_small_diff
 from reviewmesh.foundation.text import as_text, shorten
 
 _HUNK = re.compile(rb"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@(.*)", re.DOTALL)
@@ -41,12 +41,12 @@ _UNREADABLE = (
     (rb"Property changes on: ", "a Subversion property change, which cannot be applied"),
     (rb"Submodule \S+ [0-9a-f]{7,}\.\.", "a summarised submodule change; use `git diff --submodule=short`"),
 )
+_OPENING = re.compile(b"[%s]" % re.escape(b"d-@*OBCPSFc"))  # Of a header, a commit, or any line listed above.
 _UNREADABLE_LINE = re.compile(b"|".join(b"(%s)" % pattern for pattern, _ in _UNREADABLE))
 
 
 def read_diff(data: bytes) -> Diff:
-    if len(data) > limits.DIFF_BYTES:
-        raise BadInput(f"the diff is over the limit of {limits.DIFF_BYTES // limits.MIB} MiB; split the change")
+    require_small_diff(size=len(data))
     reader = _Reader(unwrap(data))
     reader.read()
     if not reader.files:
@@ -93,7 +93,14 @@ class _Reader:
                 raise self.refuse("the diff is truncated in a file header")
             else:
                 in_message = in_message or bool(_COMMIT.match(line))
-                self.prose.append(self.take())
+                self.take_prose()
+
+    def take_prose(self) -> None:
+        """This line, and those after it whose first character could open nothing else."""
+        opening = _OPENING.search(self.marks, self.at + 1)
+        end = opening.start() if opening else len(self.lines)
+        self.prose += [line.removesuffix(b"\r") for line in self.lines[self.at : end]]
+        self.at = end
 
     def keep(self, file: FileDiff) -> None:
         for name in filter(None, (file.old_name, file.new_name)):
@@ -102,8 +109,7 @@ class _Reader:
             if (hunk.old_count and not file.old_name) or (hunk.new_count and not file.new_name):
                 raise self.refuse(f"{file.path} is {file.status}, but its hunk says otherwise")
         self.files.append(file)
-        if len(self.files) > limits.DIFF_FILES:
-            raise BadInput(f"the diff is over the limit of {limits.DIFF_FILES:,} files; split the change")
+        require_small_diff(files=len(self.files))
 
     def git_file(self) -> FileDiff:
         first = self.take()

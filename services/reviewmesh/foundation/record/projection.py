@@ -26,7 +26,7 @@ from reviewmesh_contracts.oversight import (
 from reviewmesh_contracts.results import Judgement, ResultSettled, ResultSubmitted
 from reviewmesh_contracts.reviews import ReviewReported
 from reviewmesh_contracts.verdicts import Receipt, Verdict
-from reviewmesh_contracts.vocabulary import EvidenceKind, Outcome, Reversibility, Risk, Ruling, Severity
+from reviewmesh_contracts.vocabulary import EvidenceKind, Outcome, Reversibility, Risk, Ruling
 
 _LONGEST_SITTING = 2 * 3600  # A page left open is not time spent.
 
@@ -156,7 +156,6 @@ class Projection:
             mode=event.mode,
             policy=event.policy and f"{event.policy.name}-{event.policy.version}",
             target=event.policy and event.policy.false_approval_target,
-            by_person=event.reviewer.type == "human",
             can_roll_back=route and (route.reversibility == Reversibility.FULL or bool(planned)),
             tokens=event.tokens,
             cost=event.cost_usd,
@@ -200,11 +199,10 @@ class Projection:
             escalation=case["escalation"] or event.escalation,
             waits_for=event.escalation if waiting else None,
             policy=f"rubric-{event.rubric_version}",
-            by_person=event.settlement is not None,
             score=event.score,
             confidence=event.confidence,
             judged=case["judged"] if event.settlement else event.verdict,
-            blocking=any(issue.grounded and issue.severity >= Severity.HIGH for issue in event.issues),
+            blocking=any(issue.can_block for issue in event.issues),
             tokens=event.tokens,
             cost=event.cost_usd,
         )

@@ -25,7 +25,6 @@ CREATE TABLE IF NOT EXISTS cases (
     target REAL,                            -- its policy's target for false approvals
     followed_by TEXT,
     shadow INTEGER NOT NULL DEFAULT 0,
-    by_person INTEGER NOT NULL DEFAULT 0,
     can_roll_back INTEGER,
     score REAL, confidence REAL,
     judged TEXT,                            -- the judge's own verdict, before any person's

@@ -11,6 +11,7 @@ from reviewmesh.client.mesh import open_mesh
 from reviewmesh.foundation.bus.principals import LOCAL_AGENT
 from reviewmesh.foundation.diffs.reader import read_diff
 from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.git import in_working_tree
 from reviewmesh.foundation.text import digest
 from reviewmesh.integrations.claude.baselines import Start, start_of, unseen_start, work_since
 from reviewmesh.integrations.claude.sessions import Session
@@ -100,7 +101,7 @@ def _checkout(folder: Path) -> Checkout | None:
     try:
         checkout = Checkout.at(folder)
     except BadInput:
-        if any((each / ".git").exists() for each in (folder, *folder.parents)):
+        if in_working_tree(folder):
             raise
         return None
     return checkout if not checkout.bare and checkout.git.commit("HEAD") and is_watched(checkout) else None

@@ -70,7 +70,7 @@ def finding_alerts(verdict: Verdict) -> list[Alert]:
 
 def gravity(finding: Finding) -> tuple[bool, int, bool]:
     """Sorts the worst first: what can block, then by severity."""
-    return not _can_block(finding), -finding.severity.rank, not finding.grounded
+    return not finding.can_block, -finding.severity.rank, not finding.grounded
 
 
 def anchor(verdict: Verdict) -> str:
@@ -90,13 +90,9 @@ def _inside(path: str) -> bool:
     return {"", ".", ".."}.isdisjoint(re.split(r"[/\\]", path))
 
 
-def _can_block(finding: Finding) -> bool:
-    return finding.grounded and finding.severity >= Severity.HIGH
-
-
 def _level(finding: Finding, verdict: Verdict) -> Level:
     """An error can fail a forge's own check, so it is kept for what holds the change back."""
-    if _can_block(finding) and verdict.verdict != Outcome.APPROVED and not verdict.shadow:
+    if finding.can_block and verdict.verdict != Outcome.APPROVED and not verdict.shadow:
         return "error"
     return "note" if finding.severity == Severity.LOW else "warning"
 
