@@ -37,10 +37,7 @@ class Setup(Command, frozen=True, kw_only=True):
 
     network: bool = True
     keeps: tuple[str, ...] = (".venv", "node_modules")
-    inputs: tuple[str, ...] = (
-        "**/*{requirements*.txt,lock,-lock.*}",
-        "**/{pyproject.toml,package.json,go.sum}",
-    )
+    inputs: tuple[str, ...] = ("**/*{requirements*.txt,lock,-lock.*}", "**/{pyproject.toml,package.json,go.sum}")
 
 
 class ChecksRequested(Event, frozen=True, kw_only=True, tag="checks.requested"):

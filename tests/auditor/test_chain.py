@@ -133,7 +133,7 @@ async def test_old_content_expires_and_the_chain_stands(mesh):
     desk = await mesh.desk()
     assert await expiry.expire((await mesh.client("operator")).bus, desk.index, datetime.now(UTC)) > 0
     assert [await desk.notes(desk.find(each.review_id)) for each in (old, waiting)] == [None, "private too"]
-    assert [bool(await desk.content("router", each.evidence.diff)) for each in (old, waiting)] == [False, True]
+    assert [bool(await desk.diff(each)) for each in (old, waiting)] == [False, True]
     assert faults(mesh, await exported(mesh)) == []
     assert (await mesh.review({"shop.py": BROKEN})).verdict == "changes_required"
 

@@ -239,3 +239,22 @@ async def test_an_endless_page_a_bomb_and_a_circle_of_redirects_are_given_up():
         done = await asyncio.to_thread(subprocess.run, command, capture_output=True, text=True, timeout=60)
     too_large = "the page is over the limit of 2,097,152 bytes"
     assert done.stdout.splitlines() == [too_large, too_large, "more than 3 redirects"], done.stderr
+
+
+CALLERS = """
+import sys
+from pathlib import Path
+from reviewmesh.foundation.git import Git
+from reviewmesh.foundation.policy.loader import shipped
+from reviewmesh.router.sources import Sources
+from reviewmesh_contracts.reviews import Excerpt, PacketLine
+hunk = Excerpt(path="shop.py", about="", lines=(PacketLine(mark="+", number=2, text="    return sum(prices)"),))
+print(*(each.about for each in Sources(shipped("default"), Git(Path()), sys.argv[1]).around([hunk], set())))
+"""
+
+
+def test_a_name_that_is_used_a_million_times_does_not_fill_the_routers_memory(repo):
+    repo.commit({"a.py": "total([])\n", f"{'z' * 200}/{'z' * 200}.txt": "total\n" * 10**6})
+    command = capped(160, sys.executable, "-c", CALLERS, repo.head)
+    done = subprocess.run(command, cwd=repo.path, capture_output=True, text=True, timeout=60)
+    assert "a use of total" in done.stdout, done.stderr

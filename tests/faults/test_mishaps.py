@@ -24,6 +24,7 @@ from reviewmesh.foundation.errors import BadInput, Unreachable
 from reviewmesh.foundation.seals import unsealed
 from reviewmesh.foundation.together import cancel
 from reviewmesh_contracts import subjects
+from reviewmesh_contracts.changes import ModeRaised
 from support.commands import COMMAND, processes_of, reported, reviewmesh, wait_for
 from support.meshes import credentials, need, running_mesh, until
 from support.models import agreeable
@@ -221,3 +222,40 @@ def test_eight_embedded_reviews_at_once_all_finish_and_one_that_is_killed_harms_
     with Client():
         wait_for(lambda: "9 cases waiting" in reviewmesh("queue").stdout)
         assert reported("audit", "verify")["holds"]
+
+
+async def test_a_request_whose_acknowledgement_is_lost_still_gets_the_reason_for_its_refusal(mesh, monkeypatch):
+    person = await mesh.client("approver")
+    append = person.bus.append
+
+    async def twice(*arguments, **options):
+        await append(*arguments, **options)
+        return await append(*arguments, **options)
+
+    monkeypatch.setattr(person.bus, "append", twice)
+    with pytest.raises(BadInput, match="there is no case"):
+        await person.ask(subjects.RAISE, ModeRaised(review_id="0" * 20, mode="M4", reason="I doubt it."), "router")
+
+
+async def test_a_reviewer_holds_more_work_than_it_may_call_for_but_never_makes_more_calls(mesh, model):
+    calling, most = [], []
+
+    def slowly(request):
+        calling.append(request)
+        most.append(len(calling))
+        time.sleep(0.3)
+        calling.pop()
+        return agreeable(request)
+
+    model.script = slowly
+    mesh.repo.set_policy(waive_tests="Only the reviews matter here.")
+    await mesh.configure(model_calls_at_once=4)
+    await mesh.stop("reviewer")
+    names = [await mesh.submit(workload.code(number)) for number in range(7)]
+
+    async def all_asked():
+        return len(await mesh.events(subjects.REVIEW_REQUEST)) == len(names)
+
+    await until(all_asked)
+    mesh.start("reviewer")
+    assert [(await mesh.verdict(name)).verdict for name in names] == ["approved"] * 7 and max(most) == 4

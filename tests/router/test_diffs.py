@@ -138,3 +138,22 @@ def test_no_pattern_backtracks_on_a_megabyte_long_line(path, unit):
     started = time.process_time()
     read(read_diff(diff), shipped("default"))
     assert time.process_time() - started < 30  # A quadratic scan of this line would take hours.
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b"diff --cc shop.py", "combined diff"),
+        (b"@@@ -1 -1 +1 @@@", "combined diff"),
+        (b"*" * 15, "context diff"),
+        (b"@@ -1 +1 @@", "no file header"),
+        (b"Only in b: till.py", "leaves out"),
+        (b"Binary files a/logo and b/logo differ", "binary file"),
+        (b"Cannot display: file marked as a binary type.", "binary file"),
+        (b"Property changes on: shop.py", "Subversion"),
+        (b"Submodule lib 0123abc..4567def:", "submodule"),
+    ],
+)
+def test_a_change_that_cannot_be_applied_is_refused_even_among_prose(line, cause):
+    with pytest.raises(BadInput, match=cause):
+        read_diff(b"--- a/f\n+++ b/f\n@@ -1 +1 @@\n-x\n+y\nwords\n\nmore words\n%s\nand more\n" % line)

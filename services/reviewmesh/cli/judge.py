@@ -29,14 +29,7 @@ _AT_ONCE = 8
 _WORST_FIRST = (5, 2, 4, 1, 0)
 
 
-def judge(
-    file: PathOrDash,
-    /,
-    *,
-    wait: bool = False,
-    timeout: Seconds = 900,
-    json: Json = False,
-) -> int:
+def judge(file: PathOrDash, /, *, wait: bool = False, timeout: Seconds = 900, json: Json = False) -> int:
     """Judge one result, or a JSON Lines file of them.
 
     Exit codes: 0 accept, 1 revise or reject, 2 bad input, 4 a person must decide, 5 no answer. A batch gives

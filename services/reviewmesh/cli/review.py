@@ -81,7 +81,7 @@ def review(
             warn_of_other_models(mesh)
             review_id = await drafts.submit(mesh, draft, account, shadow=shadow)
             verdict = await follow(mesh, review_id, final=wait, seconds=timeout)
-        report(verdict, "json" if json else format)
+            report(verdict, "json" if json else format)  # Before a private mesh stops, which takes a moment.
         unreadable = verdict.verdict == Outcome.REJECTED and verdict.risk is None
         return BadInput.exit_code if unreadable else EXIT_CODES[verdict.verdict]
 

@@ -20,12 +20,7 @@ from reviewmesh_contracts.routes import Route
 from reviewmesh_contracts.vocabulary import MODE_MEANINGS, Mode
 
 
-def route(
-    *patches: PathOrDash,
-    policy: str | None = None,
-    repo: Path | None = None,
-    json: Json = False,
-) -> int:
+def route(*patches: PathOrDash, policy: str | None = None, repo: Path | None = None, json: Json = False) -> int:
     """Classify patches, supposing that the evidence which can be obtained arrives.
 
     Args:

@@ -66,10 +66,7 @@ def fetch(program: str, suite: str | None = None, name: str | None = None) -> No
     target = private_copy(name or program)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with (
-            target.with_suffix(".lock").open("w") as lock,
-            tempfile.TemporaryDirectory(dir=target.parent) as work,
-        ):
+        with target.with_suffix(".lock").open("w") as lock, tempfile.TemporaryDirectory(dir=target.parent) as work:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not target.exists():
                 _unpack(_PACKAGES[program], suite, Path(work))

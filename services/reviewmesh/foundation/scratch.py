@@ -41,11 +41,7 @@ class Scratch(Git):
         self.run("read-tree", base)
         bare = all(line[:1] != b" " for file in diff.files for hunk in file.hunks for line in hunk.lines)
         self._bounded(
-            "apply",
-            "--cached",
-            "--whitespace=nowarn",
-            *(["--unidiff-zero"] if bare else []),
-            feed=diff.render(),
+            "apply", "--cached", "--whitespace=nowarn", *(["--unidiff-zero"] if bare else []), feed=diff.render()
         )
         return self.text("write-tree")
 

@@ -13,11 +13,7 @@ from ast_grep_py import SgNode, SgRoot
 Span = tuple[int, int]
 LARGEST_PARSED = 512 * 1024
 
-_JS = (
-    "comment",
-    "string_fragment jsx_text regex_pattern",
-    "function_declaration method_definition class_declaration",
-)
+_JS = ("comment", "string_fragment jsx_text regex_pattern", "function_declaration method_definition class_declaration")
 _JVM_METHODS = "method_declaration constructor_declaration"
 # Node kinds of comments, of string contents and of definitions. ast-grep panics on any other language.
 _GRAMMARS = {

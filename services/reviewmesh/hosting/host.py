@@ -21,7 +21,7 @@ from reviewmesh.hosting.broker import Running, announce, broker
 from reviewmesh.hosting.locks import Lock
 
 _LAST_SECONDS = 25
-_UNWATCHED = ("metrics",)
+_SERVED = tuple(name for name in SERVICES if name != "metrics")
 
 
 async def host(home: Home, own: Lock, program: str) -> None:
@@ -29,14 +29,15 @@ async def host(home: Home, own: Lock, program: str) -> None:
     asked = services.stop_signal()
     with Lock(home, "start") as start:
         await own.take(30)
+        for name in _SERVED:  # They load while the broker reads its store.
+            asyncio.get_running_loop().call_soon(services.loading, name)
         async with broker(home, config, program) as served:
             models = model_fingerprint(config)
             announce(home, Running(url=served.url, broker_pid=served.process.pid, embedded=True, models=models))
             _report("")
             tasks = {
                 name: asyncio.create_task(services.serve(name, served.url, home, config, embedded=True))
-                for name in SERVICES
-                if name not in _UNWATCHED
+                for name in _SERVED
             }
             try:
                 while not (asked.is_set() or _deserted(home, start)) and served.process.poll() is None:

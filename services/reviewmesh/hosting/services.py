@@ -8,8 +8,8 @@ import logging
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
+from types import ModuleType
 
 from reviewmesh.foundation.bus import heartbeats
 from reviewmesh.foundation.bus.attempts import CASE_IN_HAND
@@ -42,9 +42,7 @@ async def serve(
     own = read_credentials(credentials or credentials_path(home, name))
     if (own.name, own.role) != (name, "service"):
         raise BadInput(f"the {name} needs its own credentials, not those of {own.name}")
-    # Where services share a process, the router is at work while the others load.
-    load = partial(importlib.import_module, f"reviewmesh.{name}.service")
-    service = await asyncio.get_running_loop().run_in_executor(_LOADER, load) if embedded else load()
+    service = await loading(name) if embedded else _module(name)
     async with connected(url, own, config.authority) as bus, contextlib.AsyncExitStack() as stack:
         runtime = Runtime(bus, home, config, embedded)
         if listen:
@@ -64,6 +62,15 @@ async def serve(
         while bus.in_hand and asyncio.get_running_loop().time() < deadline:
             await asyncio.sleep(0.05)
         log.info("the %s has stopped, with %d messages unfinished", name, bus.in_hand)
+
+
+def loading(name: str) -> asyncio.Future[ModuleType]:
+    """Services that share a process load one by one in a thread, so that the first is at work while the others load."""
+    return asyncio.get_running_loop().run_in_executor(_LOADER, _module, name)
+
+
+def _module(name: str) -> ModuleType:
+    return importlib.import_module(f"reviewmesh.{name}.service")
 
 
 async def seal_the_rest(url: str, home: Home, config: Config, credentials: Path | None = None) -> None:

@@ -53,11 +53,7 @@ class Criteria:
         self.capped |= {aspect} if faults else set()
         self.issues += (
             Issue(
-                severity=Severity.HIGH,
-                type="criterion",
-                where=where,
-                description=f"{name}: {said}",
-                suggestion=action,
+                severity=Severity.HIGH, type="criterion", where=where, description=f"{name}: {said}", suggestion=action
             )
             for where, said, action in faults
         )
@@ -83,11 +79,7 @@ def check_criteria(task: Task, result: Result, distinct_sources: int, rubric: Ru
             action = f"Cite {counted(least - distinct_sources, 'more source')} by URL, each a different page."
             found.record(name, "completeness", [("", said, action)] if distinct_sources < least else [])
         elif name == "requires_confidence":
-            fault = (
-                "",
-                "it states no confidence",
-                "State a confidence: from 0 to 1, or low, medium or high.",
-            )
+            fault = ("", "it states no confidence", "State a confidence: from 0 to 1, or low, medium or high.")
             lacking = _flag(name, value) and not _states_confidence(result)
             found.record(name, "confidence_honesty", [fault] if lacking else [])
         elif name in _ASSERTIONS:

@@ -20,19 +20,9 @@ _MOST_ISSUES = 30
 _EXCERPT = 1500
 _UNREAD = {
     "dead": (Severity.MEDIUM, "dead_link", "does not exist", "Replace {} with a page that exists."),
-    "refused": (
-        Severity.MEDIUM,
-        "refused_source",
-        "may not be fetched",
-        "Cite a public page in place of {}.",
-    ),
+    "refused": (Severity.MEDIUM, "refused_source", "may not be fetched", "Cite a public page in place of {}."),
     "blocked": (Severity.LOW, "blocked_source", "turned the judge away", "Cite an open page beside {}."),
-    "unreachable": (
-        Severity.LOW,
-        "unreachable_source",
-        "could not be reached",
-        "Cite another page beside {}.",
-    ),
+    "unreachable": (Severity.LOW, "unreachable_source", "could not be reached", "Cite another page beside {}."),
     "unreadable": (Severity.LOW, "unreadable_source", "holds no text to read", "Cite a text page beside {}."),
 }
 

@@ -82,11 +82,7 @@ def material(
     rubric: Rubric,
 ) -> str:
     examples = (
-        (
-            "example",
-            f"People found this result {each.label}. {squeeze(each.note)}",
-            f"{each.task}\n{each.result}",
-        )
+        ("example", f"People found this result {each.label}. {squeeze(each.note)}", f"{each.task}\n{each.result}")
         for each in rubric.examples
     )
     asked = (f"C{number}: {squeeze(each.text)}" for number, each in enumerate(criteria.open, 1))

@@ -35,9 +35,7 @@ def ground(assessment: Assessment, packet: Packet, dimension: Dimension) -> Grou
     hunks = {hunk.id: hunk for hunk in packet.hunks}
     examined = {
         citation.hunk: Citation(
-            hunk=citation.hunk,
-            quote=shorten(citation.quote, 300),
-            observation=shorten(citation.observation, 500),
+            hunk=citation.hunk, quote=shorten(citation.quote, 300), observation=shorten(citation.observation, 500)
         )
         for citation in assessment.examined
         if citation.hunk in hunks and _cites(citation, hunks[citation.hunk])

@@ -212,11 +212,7 @@ def _supplied(
             yield kind, "a commit trailer", text, None
     for item, data in zip(submission.event.evidence, submission.attachments, strict=True):
         text = as_text(narrow(data)).replace("\r\n", "\n").strip()
-        read_by_models = item.kind in (
-            EvidenceKind.SPEC,
-            EvidenceKind.ROLLBACK_PLAN,
-            EvidenceKind.BACKUP_PLAN,
-        )
+        read_by_models = item.kind in (EvidenceKind.SPEC, EvidenceKind.ROLLBACK_PLAN, EvidenceKind.BACKUP_PLAN)
         if read_by_models and len(text) > limits.GOAL_CHARACTERS:
             raise BadInput(f"the {item.kind} is over the limit of {limits.GOAL_CHARACTERS:,} characters")
         if re.search(r"\w", text):
@@ -226,10 +222,7 @@ def _supplied(
 def _built_in(applied: _Applied, reading: Reading, in_repository: bool) -> Iterator[CheckResult]:
     def result(name: str, failure: str | None, success: str) -> CheckResult:
         return CheckResult(
-            name=name,
-            evidence=EvidenceKind.TOOL,
-            status="failed" if failure else "passed",
-            summary=failure or success,
+            name=name, evidence=EvidenceKind.TOOL, status="failed" if failure else "passed", summary=failure or success
         )
 
     if in_repository:

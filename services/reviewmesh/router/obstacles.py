@@ -16,15 +16,7 @@ from reviewmesh.router.routing import NEEDS_PROOF, how_to_supply
 from reviewmesh_contracts.checks import CheckResult
 from reviewmesh_contracts.routes import Finding, MissingEvidence
 from reviewmesh_contracts.verdicts import Decision
-from reviewmesh_contracts.vocabulary import (
-    Confidence,
-    Escalation,
-    EvidenceKind,
-    Mode,
-    Outcome,
-    Severity,
-    Trust,
-)
+from reviewmesh_contracts.vocabulary import Confidence, Escalation, EvidenceKind, Mode, Outcome, Severity, Trust
 
 REVIEW = "review"  # The key of whatever any approval settles: a person takes the reviewers' place.
 _FAILURES = {"no_model": Escalation.NO_MODEL, "budget": Escalation.BUDGET}
@@ -240,11 +232,7 @@ class Position:
         case, requires = self.case, self.facts.route.requires
         if case.trouble or not self.checked or self.awaited:
             cause = case.trouble or "the checks did not finish"
-            yield (
-                f"trouble:{case.review_id}",
-                Escalation.REVIEW_FAILED,
-                f"The mesh could not finish: {cause}.",
-            )
+            yield (f"trouble:{case.review_id}", Escalation.REVIEW_FAILED, f"The mesh could not finish: {cause}.")
         for finding in self.findings:
             if finding.severity >= Severity.HIGH and not finding.grounded:
                 reason = "A reviewer reports a serious finding that code could not tie to the change."

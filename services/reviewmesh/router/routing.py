@@ -92,12 +92,7 @@ def braked_route(reading: Reading, policy: Policy, given: Circumstances, brakes:
 
 
 def _route(
-    reading: Reading,
-    policy: Policy,
-    given: Circumstances,
-    *,
-    degraded: bool,
-    extra: tuple[FiredRule, ...] = (),
+    reading: Reading, policy: Policy, given: Circumstances, *, degraded: bool, extra: tuple[FiredRule, ...] = ()
 ) -> Route:
     supplied = set(given.supplied)
     if Kind.BACKUP_PLAN in supplied or (reading.has_down_migration and reading.reversibility < Reversibility.NONE):

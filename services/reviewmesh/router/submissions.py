@@ -123,9 +123,7 @@ class Submissions:
                 if latest := await self._store.latest(member.review_id):
                     await self._driver.drive(latest.review_id, Superseded(newest.review_id))
             await self._bus.update(
-                subject,
-                _Siblings(),
-                lambda known: _Siblings(members=tuple(m for m in known.members if m not in older)),
+                subject, _Siblings(), lambda known: _Siblings(members=tuple(m for m in known.members if m not in older))
             )
 
 

@@ -10,15 +10,7 @@ from reviewmesh.router.case import Case, Step
 from reviewmesh.router.obstacles import Position, doubt_about
 from reviewmesh_contracts.routes import EvidenceItem
 from reviewmesh_contracts.verdicts import Conditions, Evidence, Reviewer, Scope, SubVerdict, Verdict
-from reviewmesh_contracts.vocabulary import (
-    Confidence,
-    Escalation,
-    EvidenceKind,
-    Mode,
-    Outcome,
-    Severity,
-    Trust,
-)
+from reviewmesh_contracts.vocabulary import Confidence, Escalation, EvidenceKind, Mode, Outcome, Severity, Trust
 
 
 def unrouted(case: Case, now: datetime) -> Verdict:

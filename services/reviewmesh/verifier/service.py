@@ -57,10 +57,7 @@ async def _results(request: ChecksRequested, runtime: Runtime) -> AsyncIterator[
     if diff.hash() != request.diff_hash:
         raise BadInput("the diff that the verifier got is not the one that the router read")
     hashes = CheckResult(
-        name="hashes",
-        evidence=EvidenceKind.ARTIFACT_HASHES,
-        status="passed",
-        summary="The diff matches its hash.",
+        name="hashes", evidence=EvidenceKind.ARTIFACT_HASHES, status="passed", summary="The diff matches its hash."
     )
     if not (request.repository and request.base_commit and request.tree):
         yield hashes

@@ -24,10 +24,7 @@ def toolchains(command: str, environment: Path | None) -> tuple[list[Mount], dic
     home = Path.home()
     cargo = Path(os.environ.get("CARGO_HOME", home / ".cargo"))
     go = Path(os.environ.get("GOMODCACHE") or Path(os.environ.get("GOPATH", home / "go"), "pkg/mod"))
-    caches = {
-        "RUSTUP_HOME": Path(os.environ.get("RUSTUP_HOME", home / ".rustup")),
-        "GOMODCACHE": go,
-    }
+    caches = {"RUSTUP_HOME": Path(os.environ.get("RUSTUP_HOME", home / ".rustup")), "GOMODCACHE": go}
     variables |= {name: str(path) for name, path in caches.items() if path.is_dir()}
     folders |= {path for path in caches.values() if path.is_dir()}
     if any((home / ".local/lib").glob("python3*")):

@@ -25,11 +25,7 @@ def inbox_of(name: str) -> str:
 def accounts(principals: Iterable[Credentials]) -> dict[str, Any]:
     exports = [
         *({"service": subject} for subject in (*roles.STREAMS.values(), f"{DIRECT_GET}.>", _INFO, "$JS.ACK.>")),
-        {
-            "service": f"{PULL}.>",
-            "response_type": "stream",
-            "response_threshold": f"{LONGEST_PULL_SECONDS * 10}s",
-        },
+        {"service": f"{PULL}.>", "response_type": "stream", "response_threshold": f"{LONGEST_PULL_SECONDS * 10}s"},
         {"stream": live(roles.STREAMS[roles.LOG])},
     ]
     found: dict[str, Any] = {}

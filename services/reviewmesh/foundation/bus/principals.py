@@ -75,11 +75,7 @@ def create_built_in(home: Home) -> None:
     for name in dict.fromkeys((*SIGNERS, *BUILT_IN)):
         password = known[name].password if name in known else secrets.token_hex(24)
         made = Credentials(
-            name=name,
-            role=BUILT_IN[name],
-            password=password,
-            signing_key=private.get(name, ""),
-            public_keys=public,
+            name=name, role=BUILT_IN[name], password=password, signing_key=private.get(name, ""), public_keys=public
         )
         if made != known.get(name):
             write_private(credentials_path(home, name), msgspec.json.encode(made))
@@ -93,8 +89,7 @@ def add(home: Home, name: str, role: str) -> Path:
         raise BadInput(f"the name {name} is taken")
     keys = read_credentials(credentials_path(home, OPERATOR)).public_keys
     write_private(
-        path,
-        msgspec.json.encode(Credentials(name=name, role=role, password=secrets.token_hex(24), public_keys=keys)),
+        path, msgspec.json.encode(Credentials(name=name, role=role, password=secrets.token_hex(24), public_keys=keys))
     )
     return path
 

@@ -9,13 +9,7 @@ from functools import cache
 from reviewmesh_contracts import subjects as s
 
 LOG, STATE, CONTENT, TIMERS, SEALS = "LOG", "STATE", "CONTENT", "TIMERS", "SEALS"
-STREAMS = {
-    LOG: "rm.log.>",
-    STATE: "rm.state.>",
-    CONTENT: "rm.content.>",
-    TIMERS: "rm.timer.>",
-    SEALS: "rm.seal",
-}
+STREAMS = {LOG: "rm.log.>", STATE: "rm.state.>", CONTENT: "rm.content.>", TIMERS: "rm.timer.>", SEALS: "rm.seal"}
 
 CONSUMERS = {
     "changes": (s.CHANGE,),

@@ -144,10 +144,7 @@ def _risk_of_shape(files: list[File]) -> tuple[Risk, str]:
     if any(file.paths[0] in sources and file.traits & {"deleted", "renamed"} for file in real):
         return Risk.R2, "Removes or renames a source file, which others may import."
     if real:
-        return (
-            Risk.R1,
-            "A reversible change to one source file." if sources else "Changes only tests or assets.",
-        )
+        return (Risk.R1, "A reversible change to one source file." if sources else "Changes only tests or assets.")
     prose = all(set(file.roles) == {"prose"} for file in files)
     return Risk.R0, "Changes only prose." if prose else "Changes only comments, formatting or prose."
 

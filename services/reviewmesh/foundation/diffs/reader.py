@@ -21,13 +21,7 @@ _HEADER = re.compile(
 _BODY = re.compile(rb"[ +-]*")
 _INDEX = re.compile(rb"([0-9a-f]+\.\.[0-9a-f]+)(?: (\d+))?")
 _BINARY_LINE = re.compile(rb"[A-Za-z](?:[!-~]{5})+")
-_MODES = {
-    b"100644": "100644",
-    b"100664": "100644",
-    b"100755": "100755",
-    b"120000": "120000",
-    b"160000": "160000",
-}
+_MODES = {b"100644": "100644", b"100664": "100644", b"100755": "100755", b"120000": "120000", b"160000": "160000"}
 _COMMIT = re.compile(rb"(?:From|commit) [0-9a-f]{40}")
 _UNREADABLE = (
     (rb"diff --(?:cc|combined) |@@@ -", "a merge's combined diff; diff against one parent instead"),

@@ -73,10 +73,7 @@ class Answer(Generic[T]):
 
 class _Failed(Exception):
     def __init__(
-        self,
-        reason: Literal["no_model", "budget", "outage", "failed"],
-        detail: str,
-        wait: float | None = None,
+        self, reason: Literal["no_model", "budget", "outage", "failed"], detail: str, wait: float | None = None
     ) -> None:
         self.failure = Failure(reason=reason, detail=shorten(squeeze(detail), 300))
         self.wait = wait

@@ -20,8 +20,7 @@ class Spend(Record, frozen=True, kw_only=True):
 
     def plus(self, other: "Spend", times: int = 1) -> "Spend":
         return Spend(
-            tokens=self.tokens + times * other.tokens,
-            microdollars=self.microdollars + times * other.microdollars,
+            tokens=self.tokens + times * other.tokens, microdollars=self.microdollars + times * other.microdollars
         )
 
 

@@ -9,16 +9,7 @@ import msgspec
 
 T = TypeVar("T")
 # Structured output takes no bounds or lengths, so those are checked only when the reply is read.
-_UNSUPPORTED = {
-    "minimum",
-    "maximum",
-    "minLength",
-    "maxLength",
-    "minItems",
-    "maxItems",
-    "title",
-    "description",
-}
+_UNSUPPORTED = {"minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "title", "description"}
 _WORDS = ("severity", "confidence", "dimension")
 
 
@@ -35,10 +26,7 @@ def _schema(kind: type) -> dict[str, Any]:
             return plain(whole["$defs"][node["$ref"].rpartition("/")[2]])
         kept = {key: value for key, value in node.items() if key not in _UNSUPPORTED}
         if "properties" in kept:
-            kept |= {
-                "properties": {n: plain(p) for n, p in kept["properties"].items()},
-                "additionalProperties": False,
-            }
+            kept |= {"properties": {n: plain(p) for n, p in kept["properties"].items()}, "additionalProperties": False}
         if "items" in kept:
             kept["items"] = plain(kept["items"])
         return kept | ({"type": "string"} if "enum" in kept else {})

@@ -28,15 +28,7 @@ _SEVERITY = "CASE severity WHEN 'low' THEN 1 WHEN 'high' THEN 4 WHEN 'critical' 
 # Examples are shown to the judge, so the judge is never measured on the pool that they come from.
 EXAMPLE_POOL = "substr(review_id, -1) IN ('0', '1')"
 _MEASURABLE = f"{_BY_JUDGE} AND NOT {EXAMPLE_POOL}"
-_REASONS = (
-    *Escalation,
-    "judge_failed",
-    "judge_output",
-    "ungrounded_issue",
-    "disagreement",
-    "rounds",
-    "bad_task",
-)
+_REASONS = (*Escalation, "judge_failed", "judge_output", "ungrounded_issue", "disagreement", "rounds", "bad_task")
 
 
 @dataclass(frozen=True)
@@ -68,9 +60,7 @@ MEASURES = {
         f"weight * {_SEVERITY}",
     ),
     "rollback_availability": Measure(
-        "revertible or with a rollback plan, among approved at R3 and up",
-        "can_roll_back",
-        f"{PASSED} AND risk >= 'R3'",
+        "revertible or with a rollback plan, among approved at R3 and up", "can_roll_back", f"{PASSED} AND risk >= 'R3'"
     ),
     "rollback_success_rate": Measure("worked, among rollbacks", "rolled_back", "rolled_back IS NOT NULL"),
     "policy_block_rate": Measure("stopped at M5, among routed", "mode = 'M5'", "risk IS NOT NULL"),
@@ -78,10 +68,7 @@ MEASURES = {
         "the judge and people agree", "(judged = 'accept') = (label = 'good')", _MEASURABLE, "weight"
     ),
     "actionable_suggestion_rate": Measure(
-        "could be acted on, among suggestions that people marked",
-        "suggestions_right",
-        "1",
-        size="suggestions_marked",
+        "could be acted on, among suggestions that people marked", "suggestions_right", "1", size="suggestions_marked"
     ),
 }
 _AMOUNTS = {

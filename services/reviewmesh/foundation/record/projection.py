@@ -127,10 +127,7 @@ class Projection:
             and not self._db.execute(twin, (event.evidence.diff_hash, event.repository)).fetchone()
         ):
             self._notice(
-                message,
-                "waiting",
-                name,
-                f"A change by {event.agent} waits ({event.risk}, {event.escalation}): {title}",
+                message, "waiting", name, f"A change by {event.agent} waits ({event.risk}, {event.escalation}): {title}"
             )
         plans = (EvidenceKind.ROLLBACK_PLAN, EvidenceKind.BACKUP_PLAN)
         planned = any(item.kind in plans and not item.stale for item in event.evidence.items) or (
@@ -161,14 +158,7 @@ class Projection:
             cost=event.cost_usd,
         )
         found = (f"{finding.type} {finding.description}" for finding in event.findings[:20])
-        facts = (
-            event.agent,
-            event.repository,
-            event.verdict,
-            event.risk,
-            event.mode,
-            event.evidence.diff_hash,
-        )
+        facts = (event.agent, event.repository, event.verdict, event.risk, event.mode, event.evidence.diff_hash)
         rules = (signal.rule for signal in route.signals[:50]) if route else ()
         self._searchable(
             case, *facts, title, *event.reasons, *rules, *found, *event.scope.files[:200], event.evidence.spec
@@ -214,10 +204,7 @@ class Projection:
             self._call("judge", event.judge, name, event.verdict == Ruling.ACCEPT, at)
         if waiting and not case["escalation"]:
             self._notice(
-                message,
-                "waiting",
-                name,
-                f"A result by {event.agent} waits ({event.escalation}): {case['title']}",
+                message, "waiting", name, f"A result by {event.agent} waits ({event.escalation}): {case['title']}"
             )
         elif event.verdict == Ruling.REJECT and not event.settlement:
             self._notice(
@@ -239,8 +226,7 @@ class Projection:
         seconds = 0 if isinstance(event, ModeRaised) else min(event.seconds_spent or 0, _LONGEST_SITTING)
         key = f"{sender}.{message.subject.rpartition('.')[2]}"
         self._db.execute(
-            "INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?)",
-            (key, message.position, event.review_id, seconds),
+            "INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?)", (key, message.position, event.review_id, seconds)
         )
         return event.review_id
 
@@ -273,25 +259,14 @@ class Projection:
         return name
 
     def _outcome(self, event: OutcomeRecorded, *_: object) -> str:
-        self._set(
-            event.review_id,
-            escaped=True,
-            **({"rolled_back": event.worked} if event.kind == "rollback" else {}),
-        )
+        self._set(event.review_id, escaped=True, **({"rolled_back": event.worked} if event.kind == "rollback" else {}))
         # Or a diff that was submitted often would water the rate down.
         same = "(diff_hash, repository) = (SELECT diff_hash, repository FROM cases WHERE review_id = ?)"
         self._db.execute(f"UPDATE cases SET escaped = 1 WHERE outcome = 'approved' AND {same}", (event.review_id,))
         return event.review_id
 
     def _sample(self, event: SampleDrawn, message: Message, _: str) -> None:
-        row = (
-            message.position,
-            event.reason,
-            event.after,
-            event.until,
-            event.rate,
-            event.created_at.timestamp(),
-        )
+        row = (message.position, event.reason, event.after, event.until, event.rate, event.created_at.timestamp())
         self._db.execute("INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?)", row)
         how = "coalesce(drawn, 'alarm')" if event.reason == "alarm" else "'random'"
         self._db.executemany(f"UPDATE cases SET drawn = {how} WHERE review_id = ?", [(m,) for m in event.members])

@@ -170,10 +170,7 @@ async def _get(
             "GET",
             target.copy_with(host=str(address)),
             headers={"Host": target.netloc.decode(), **_HEADERS},
-            extensions={
-                "sni_hostname": target.raw_host.decode().removesuffix("."),
-                "timeout": {"connect": patience},
-            },
+            extensions={"sni_hostname": target.raw_host.decode().removesuffix("."), "timeout": {"connect": patience}},
         )
         return await transport.handle_async_request(request)
 

@@ -49,8 +49,7 @@ _NUMERAL = re.compile(
 _DECIMAL_COMMA = re.compile(r",\d\d?$")
 _SPELLED = re.compile(rf"\b(?:{_WORD}|{_SCALE})\b", re.IGNORECASE | re.ASCII)
 _UNIT_AFTER = re.compile(
-    r"\s?(%|[$€£¥₹](?!\s?\d)|(?:{})\b)".format("|".join(name for name in _UNITS if len(name) > 1)),
-    re.IGNORECASE,
+    r"\s?(%|[$€£¥₹](?!\s?\d)|(?:{})\b)".format("|".join(name for name in _UNITS if len(name) > 1)), re.IGNORECASE
 )
 _RANGE = re.compile(r" ?[-\u2013\u2014] ?| to | and ")
 _MONTH = rf"(?:{'|'.join(_MONTH_NUMBERS)})\b"

@@ -20,8 +20,7 @@ ELISION = "\n…\n"
 """What stands between two passages that are apart on the page."""
 
 _REFERENCE = re.compile(
-    r"(?:https?://|www\.)[^\s<>\"”]+|\[\^?\d{1,3}(?:[,\u2013-] ?\d{1,3})*\]|\A\s*\d{1,2}[.)](?=\s)",
-    re.IGNORECASE,
+    r"(?:https?://|www\.)[^\s<>\"”]+|\[\^?\d{1,3}(?:[,\u2013-] ?\d{1,3})*\]|\A\s*\d{1,2}[.)](?=\s)", re.IGNORECASE
 )
 _QUOTE = re.compile(r'(?<!\w)["“]([^"“”]+)["”]')
 _OMISSION = re.compile(r"\.\.\.|…|\[[^][]*\]|\0+")
@@ -89,13 +88,7 @@ def _missing_figures(prose: str, known: Index) -> Iterator[tuple[int, int]]:
 
 def _is_idiom(figure: Figure, prose: str) -> bool:
     """As in "one of the best", "first, sign in", "per second" and "third-party"."""
-    return figure.spelled and prose[figure.start : figure.end].lower() in (
-        "zero",
-        "one",
-        "first",
-        "second",
-        "third",
-    )
+    return figure.spelled and prose[figure.start : figure.end].lower() in ("zero", "one", "first", "second", "third")
 
 
 def _bounds(figure: Figure, value: Decimal, prose: str) -> tuple[Decimal, Decimal]:

@@ -23,13 +23,7 @@ def pytest(text: str, root: str) -> Iterator[Run]:
         count = counts(summary[1])
         failed = count["failed"] + count["error"] + count["errors"]
         problems = _pytest_problems(output, failed, root) if failed else []
-        yield Run(
-            "pytest",
-            count["passed"] + count["xpassed"],
-            failed,
-            count["skipped"] + count["xfailed"],
-            problems,
-        )
+        yield Run("pytest", count["passed"] + count["xpassed"], failed, count["skipped"] + count["xfailed"], problems)
 
 
 def _pytest_problems(output: str, failed: int, root: str) -> list[Problem]:
