@@ -18,6 +18,7 @@ import sys
 import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -26,7 +27,7 @@ import relay
 import workload
 from reviewmesh import AsyncClient
 from reviewmesh.foundation import programs
-from reviewmesh.foundation.bus.roles import LOG, STREAMS
+from reviewmesh.foundation.bus.roles import LOG, STREAMS, TIMERS
 from reviewmesh.foundation.config import Config
 from reviewmesh.foundation.home import Home
 from reviewmesh.foundation.record.index import Index
@@ -41,7 +42,6 @@ from support.rigs import Rig, running_rig
 _AT_ONCE = 128
 _ANSWER = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
 _UNLIMITED = {"submissions_per_agent_per_day": 10**6, "usd_per_day": 10**6}
-_MODEL_SECONDS = 2
 
 
 @contextlib.asynccontextmanager
@@ -105,40 +105,41 @@ async def repository(folder: Path) -> None:
     )
 
 
-async def slow_model(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    """As light as a server can be, since it shares the machine with what is measured."""
-    with contextlib.closing(writer), contextlib.suppress(EOFError, ConnectionError, asyncio.CancelledError):
-        while length := re.search(rb"(?i)content-length: (\d+)", await reader.readuntil(b"\r\n\r\n")):
-            request = Request(json.loads(await reader.readexactly(int(length[1]))), "")
-            await asyncio.sleep(_MODEL_SECONDS)
-            body = Reply(agreeable(request)).body(request)
-            writer.write(_ANSWER % (len(body), body))
+@contextlib.asynccontextmanager
+async def mesh_with_model(folder: Path, seconds: float, calls: int) -> AsyncIterator[tuple]:
+    """For bare patches, with tests waived: with a repository, git and the checks would be what is measured."""
+
+    async def model(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """As light as a server can be, since it shares the machine with what is measured."""
+        with contextlib.closing(writer), contextlib.suppress(EOFError, ConnectionError, asyncio.CancelledError):
+            while length := re.search(rb"(?i)content-length: (\d+)", await reader.readuntil(b"\r\n\r\n")):
+                request = Request(json.loads(await reader.readexactly(int(length[1]))), "")
+                await asyncio.sleep(seconds)
+                body = Reply(agreeable(request)).body(request)
+                writer.write(_ANSWER % (len(body), body))
+
+    (policy := folder / "policy.yaml").write_text("waive_tests: Only the reviews are being timed.\n")
+    with contextlib.closing(await asyncio.start_server(model, "127.0.0.1", backlog=1024)) as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        variables = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "scripted-key"}
+        async with mesh(folder, variables, policy=str(policy), model_calls_at_once=calls, checks_at_once=16) as both:
+            yield both
+
+
+async def reviewed(client: AsyncClient, number: int) -> float:
+    return await review(client, "M2", diff=workload.code(number), goal="Round totals to cents.")
 
 
 async def reviews(folder: Path) -> None:
-    for calls in (100, 200):
-        (folder / str(calls)).mkdir()
-        await _reviews(folder / str(calls), calls)
-
-
-async def _reviews(folder: Path, calls: int) -> None:
-    """Bare patches with tests waived: with a repository, git and the checks would be what is measured.
+    """It goes on past the four minutes after which cases' timers go off, so that their cost is in the figure.
 
     Half as many again are submitted as the model may answer at once, so that its slots need never stand empty.
     """
-    (policy := folder / "policy.yaml").write_text("waive_tests: Only the reviews are being timed.\n")
-    with contextlib.closing(await asyncio.start_server(slow_model, "127.0.0.1", backlog=1024)) as model:
-        url = f"http://127.0.0.1:{model.sockets[0].getsockname()[1]}"
-        variables = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "scripted-key"}
-        settings = {"policy": str(policy), "model_calls_at_once": calls, "checks_at_once": 16}
-        async with mesh(folder, variables, **settings) as (rig, client):
-
-            def one(number: int):
-                return review(client, "M2", diff=workload.code(number), goal="Round totals to cents.")
-
-            await one(-1)
-            rate = await sustained(rig, one, range(30 * calls), 3 * calls // 2)
-    ideal = calls / _MODEL_SECONDS
+    seconds, calls = 2, 200
+    async with mesh_with_model(folder, seconds, calls) as (rig, client):
+        await reviewed(client, -1)
+        rate = await sustained(rig, partial(reviewed, client), range(36_000), 3 * calls // 2)
+    ideal = calls / seconds
     print(f"M2 reviews, {calls} at once: {rate:.0f} a second; the ideal {ideal:.0f}; {rate / ideal:.0%} of it")
 
 
@@ -154,11 +155,13 @@ async def sizes(folder: Path) -> None:
 
 async def growth(folder: Path) -> None:
     """Memory after 10,000 cases and after 100,000; then a cold `review` on that store."""
-    async with mesh(folder) as (rig, client):
+    async with mesh_with_model(folder, 0, 16) as (rig, client):
 
         async def one(number: int) -> None:
-            if number % 20:
+            if number % 10 > 2:
                 await review(client, "M0", diff=workload.prose(number))
+            elif number % 10:
+                await reviewed(client, number)
             else:
                 task = {"type": "research", "success_criteria": {"minimum_sources": 1}}
                 await client.judgement(await client.submit_result(task, f"Case {number}.", task_id=str(number)))
@@ -169,12 +172,16 @@ async def growth(folder: Path) -> None:
                 Index(path).cursor[0] >= last.position for path in rig.home.root.glob("data/[am]*/cache/*.sqlite")
             )
 
+        async def at_rest() -> bool:
+            return await rig.operator.find(STREAMS[TIMERS]) is None
+
         memory = []
         for numbers in (range(10_000), range(10_000, 100_000)):
             rate = await sustained(rig, one, numbers)
             await until(level, 600)
-            memory.append({name: psutil.Process(rig.processes[name].pid).memory_info().rss for name in rig.listens})
+            memory.append({name: _own_memory(rig.processes[name].pid) for name in rig.listens})
             print(f"to {numbers.stop:,} cases at {rate:.0f} a second")
+        await until(at_rest, 600)
         for name in (*rig.listens, *rig.brokers):
             rig.processes[name].terminate()
             rig.processes[name].wait()
@@ -184,6 +191,12 @@ async def growth(folder: Path) -> None:
     (rig.home.root / "data/auditor-1/cache").rename(rig.home.root / "cache")
     shutil.rmtree(rig.home.root / "nats")
     await cold(rig.home, folder)
+
+
+def _own_memory(pid: int) -> int:
+    """Less the pages of files, such as libraries, which the kernel may take back and so hide growth."""
+    held = psutil.Process(pid).memory_info()
+    return held.rss - held.shared
 
 
 async def cold(home: Home, folder: Path) -> None:
@@ -199,7 +212,7 @@ async def cold(home: Home, folder: Path) -> None:
         return time.perf_counter() - started
 
     rounds = []
-    for number in range(10):
+    for number in range(16):
         started = time.perf_counter()
         async with broker.broker(home, Config(), program):
             start = time.perf_counter() - started

@@ -298,6 +298,16 @@ channels:
         name: message.refused
         payload:
           $ref: ./message.refused.json
+  bookmark:
+    address: rm.log.bookmark.{number}
+    parameters:
+      number:
+        description: Up to 64 letters, digits, - and _.
+    messages:
+      bookmark:
+        name: bookmark.placed
+        payload:
+          $ref: ./bookmark.placed.json
   timer:
     address: rm.timer.{review_id}.{due}
     parameters:
@@ -444,6 +454,11 @@ operations:
     channel:
       $ref: '#/channels/refusal'
     summary: Written by the router, the verifier, the reviewer, the judge, the auditor.
+  bookmark:
+    action: send
+    channel:
+      $ref: '#/channels/bookmark'
+    summary: Written by the auditor.
   timer:
     action: send
     channel:

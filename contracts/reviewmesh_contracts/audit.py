@@ -1,4 +1,4 @@
-"""The auditor's seals, and the record of a message that could not be handled."""
+"""The auditor's seals and bookmarks, and the record of a message that could not be handled."""
 
 from datetime import datetime
 
@@ -17,6 +17,10 @@ class BatchSealed(Event, frozen=True, kw_only=True, tag="batch.sealed"):
     signers: dict[str, str]
     created_at: datetime
     signature: str = ""
+
+
+class BookmarkPlaced(Event, frozen=True, kw_only=True, tag="bookmark.placed"):
+    """Every queue gets it and drops it. A broker that starts reads the log from each queue's last message on."""
 
 
 class MessageRefused(Event, frozen=True, kw_only=True, tag="message.refused"):

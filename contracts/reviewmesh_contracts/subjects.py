@@ -58,6 +58,7 @@ RELEASE = Subject("rm.log.release", ("principal", "message_id"), oversight.Relea
 BRAKE = Subject("rm.log.brake", ("name",), oversight.BrakeChanged)
 RECEIPT = Subject("rm.log.receipt", ("principal", "message_id"), verdicts.Receipt)
 REFUSAL = Subject("rm.log.refusal", ("service", "sender", "position"), audit.MessageRefused)
+BOOKMARK = Subject("rm.log.bookmark", ("number",), audit.BookmarkPlaced)
 TIMER = Subject("rm.timer", ("review_id", "due"), verdicts.TimerSet)
 SEAL = Subject("rm.seal", (), audit.BatchSealed)
 CONTENT = Subject("rm.content", ("owner", "sha256", "chunk"))

@@ -259,3 +259,18 @@ async def test_a_reviewer_holds_more_work_than_it_may_call_for_but_never_makes_m
     await until(all_asked)
     mesh.start("reviewer")
     assert [(await mesh.verdict(name)).verdict for name in names] == ["approved"] * 7 and max(most) == 4
+
+
+async def test_bookmarks_keep_idle_queues_near_the_end_of_the_log(mesh, monkeypatch):
+    monkeypatch.setattr("reviewmesh.auditor.sealing._BOOKMARK_EVERY", 8)
+    for number in range(10):
+        await mesh.review(workload.prose(number), repository=None, base_commit=None)
+    operator = (await mesh.client("operator")).bus
+
+    async def moved_up():
+        queues = (name for name in roles.CONSUMERS if name != "timers")
+        replies = [await operator.request(f"$JS.API.CONSUMER.INFO.LOG.{name}") for name in queues]
+        return all(json.loads(each.data)["ack_floor"]["stream_seq"] >= 16 for each in replies)
+
+    await until(moved_up)
+    assert not await mesh.events(subjects.REFUSAL)

@@ -7,11 +7,12 @@ from reviewmesh.foundation import limits, signing
 from reviewmesh.foundation.bus.connection import Bus, Message
 from reviewmesh.foundation.bus.roles import LOG, STREAMS
 from reviewmesh.foundation.seals import event_hash, seal_hash
-from reviewmesh_contracts.audit import BatchSealed
+from reviewmesh_contracts.audit import BatchSealed, BookmarkPlaced
 from reviewmesh_contracts.codec import decode, encode
-from reviewmesh_contracts.subjects import SEAL
+from reviewmesh_contracts.subjects import BOOKMARK, SEAL
 
 _BATCH, _BATCH_BYTES = 500, 4 * limits.MIB
+_BOOKMARK_EVERY = 5000
 MISSING = "missing"  # Stands for an event that was gone before it could be sealed.
 
 
@@ -40,5 +41,7 @@ async def seal(bus: Bus, sealed: Callable[[list[Message]], None] = lambda _: Non
         signed = encode(signing.sign(batch, bus.credentials.signing_key))
         if await bus.append(SEAL.of(), signed, after=last.position if last else 0):
             sealed(messages)
-            if not full:
+            if (number := (first + len(hashes)) // _BOOKMARK_EVERY) > first // _BOOKMARK_EVERY:
+                await bus.append(BOOKMARK.of(str(number)), encode(BookmarkPlaced()))
+            elif not full:
                 return

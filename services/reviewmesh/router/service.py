@@ -13,7 +13,7 @@ from reviewmesh.foundation.policy.model import Policy
 from reviewmesh.foundation.policy.secrets import masked
 from reviewmesh.foundation.record.index import open_index
 from reviewmesh.router.braking import Braking
-from reviewmesh.router.case import Standing
+from reviewmesh.router.case import Phase, Standing
 from reviewmesh.router.driver import Driver
 from reviewmesh.router.gate import answer_gate
 from reviewmesh.router.interventions import Interventions
@@ -85,7 +85,10 @@ class _Router:
         timer = decode(message.data, TimerSet)
         if (left := (timer.due_at - datetime.now(UTC)).total_seconds()) > 0:
             raise Later(left + 0.05)
-        await self.driver.drive(timer.review_id, Due(timer.due_at))
+        case, _ = await self.driver.store.case(timer.review_id)
+        # Nearly every case ended long before. One that this timer ended may still owe its verdict.
+        if not (case and case.verdict and case.phase == Phase.DONE and case.verdict.created_at < timer.due_at):
+            await self.driver.drive(timer.review_id, Due(timer.due_at))
 
 
 def _masked(result: CheckResult, policy: Policy) -> CheckResult:

@@ -14,7 +14,7 @@ from reviewmesh.foundation.recents import Recents
 from reviewmesh.foundation.text import shorten
 from reviewmesh_contracts.audit import MessageRefused
 from reviewmesh_contracts.codec import ContractError, encode
-from reviewmesh_contracts.subjects import REFUSAL, review_id
+from reviewmesh_contracts.subjects import BOOKMARK, REFUSAL, review_id
 
 log = logging.getLogger(__name__)
 CASE_IN_HAND: ContextVar[str | None] = ContextVar("case", default=None)
@@ -41,6 +41,8 @@ class Attempts:
 
     async def attempt(self, message: Message, *, orphaned: bool) -> float | None:
         """The seconds after which to try again, if any. An `orphaned` message may have killed its last worker."""
+        if BOOKMARK.holds(message.subject):
+            return None
         CASE_IN_HAND.set(_case_of(message))
         try:
             await (self._cautiously(message) if orphaned and self._give_up else self._or_refuse(message))

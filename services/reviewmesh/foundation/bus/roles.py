@@ -73,7 +73,7 @@ SERVICES = {
     "auditor": Role(
         consumes=("audits",),
         writes=(
-            *(subject.of() for subject in (s.SEAL, s.SAMPLE, s.ALARM, s.LANDING, s.RECEIPT)),
+            *(subject.of() for subject in (s.SEAL, s.BOOKMARK, s.SAMPLE, s.ALARM, s.LANDING, s.RECEIPT)),
             s.OUTCOME.of(ME),
             s.REFUSAL.of(ME),
             _OWN_STATE,

@@ -8,7 +8,7 @@ import msgspec
 from reviewmesh.foundation.bus import roles
 from reviewmesh.foundation.bus.connection import Bus
 from reviewmesh.foundation.errors import BadInput, Unreachable
-from reviewmesh_contracts.subjects import live
+from reviewmesh_contracts.subjects import BOOKMARK, live
 
 ACK_WAIT_SECONDS = 15
 FOR_CLUSTERS = (2, 12)
@@ -46,7 +46,7 @@ async def provision(operator: Bus, replicas: int = 1, *, reclaim: bool = False) 
         held_in = roles.stream_of(subjects[0].of())
         consumer = {
             "durable_name": name,
-            "filter_subjects": [subject.of() for subject in subjects],
+            "filter_subjects": [subject.of() for subject in (*subjects, *[BOOKMARK] * (held_in == roles.LOG))],
             "ack_policy": "explicit",
             "ack_wait": ACK_WAIT_SECONDS * 10**9,
             "max_ack_pending": -1,  # A timer that is not due holds a slot.
