@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -11,6 +12,7 @@ import subprocess
 import psutil
 import pytest
 
+from reviewmesh.cli import COMMANDS
 from support.commands import COMMAND, processes_of, reported, reviewmesh, up, wait_for
 from support.repos import BROKEN, DROP, FIXED, Repo
 
@@ -191,3 +193,21 @@ def test_init_writes_a_policy_that_checks_and_never_overwrites_one(repo):
     assert {each["name"]: each["status"] for each in reported("doctor", cwd=repo.path)["checks"]}[
         "repository"
     ] == "warning"
+
+
+def test_help_describes_every_command_and_a_missing_flag_is_named():
+    listed = reviewmesh("--help", env={"COLUMNS": "200"}).stdout
+    assert all(re.search(rf"│ {name} +[A-Z]\w", listed) for name in COMMANDS)
+    assert listed.index("│ review ") < listed.index("│ approve ")
+    assert "--reason is required" in reviewmesh("approve", "0123").stderr
+
+
+def test_doctor_warns_of_dependencies_that_are_not_installed(repo):
+    repo.set_policy(checks={"tests": {"run": "npm test"}})
+
+    def said():
+        return next(each for each in reported("doctor", cwd=repo.path)["checks"] if each["name"] == "repository")
+
+    assert "no node_modules" in said()["detail"]
+    (repo.path / "node_modules").mkdir()
+    assert said()["status"] == "ok"

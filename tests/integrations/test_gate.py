@@ -235,3 +235,17 @@ def test_the_plain_report_gives_a_ci_runner_no_command(capsys):
         terminal.say(line, indent=4)
         terminal.emit(line)
     assert not re.search(r"(?m)^\s*::|##\[|^\s*##vso\[", capsys.readouterr().out)
+
+
+def test_pre_receive_on_a_private_mesh_takes_a_repository_that_its_clones_name(repo, tmp_path, home):
+    server = repo.clone(tmp_path / "server.git", "--bare")
+    work = server.clone(tmp_path / "work")
+    assert "no approval would count" in reviewmesh("hooks", "install", "pre-receive", cwd=server.path).stderr
+    home.folder("run")
+    (home.root / "config.yaml").write_text(f"repositories: {{shop: {{path: {server.path}}}}}")
+    assert reviewmesh("hooks", "install", "pre-receive", cwd=server.path).returncode == 0
+    work.git("config", "reviewmesh.repository", "shop")
+    work.commit(PROSE)
+    assert "no verdict in the repository shop" in work.push("origin", "main").stderr
+    assert reported("review", cwd=work.path)["verdict"] == "approved"
+    assert (work.push("origin", "main").returncode, server.head) == (0, work.head)

@@ -5,43 +5,52 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Group, MissingArgumentError, Parameter
 
 from reviewmesh.foundation.errors import BadInput, MeshError, Unreachable
 from reviewmesh.foundation.text import inert, squeeze
 
 # Each command's module is imported only when it runs.
-COMMANDS = {
-    "review": "review:review",
-    "check": "check:check",
-    "route": "route:route",
-    "judge": "judge:judge",
-    "attest": "review:attest",
-    "ci": "ci:ci",
-    "hooks": "hooks:app",
-    "mcp": "hooks:mcp",
-    "show": "cases:show",
-    "queue": "cases:queue",
-    "approve": "decisions:approve",
-    "reject": "decisions:reject",
-    "escalate": "decisions:escalate",
-    "retry": "decisions:retry",
-    "label": "oversight:label",
-    "outcome": "oversight:outcome",
-    "stats": "stats:stats",
-    "brake": "brake:app",
-    "audit": "audit:app",
-    "calibration": "calibration:app",
-    "backtest": "backtest:backtest",
-    "drill": "drill:drill",
-    "init": "policy:init",
-    "policy": "policy:app",
-    "doctor": "doctor:doctor",
-    "up": "hosting:up",
-    "serve": "hosting:serve",
-    "deploy": "deploy:app",
-    "principal": "principals:app",
+_GROUPS = {
+    "Review work": {
+        "review": "review:review",
+        "check": "check:check",
+        "route": "route:route",
+        "judge": "judge:judge",
+        "attest": "review:attest",
+        "ci": "ci:ci",
+        "hooks": "hooks:app",
+        "mcp": "hooks:mcp",
+    },
+    "Decide": {
+        "show": "cases:show",
+        "queue": "cases:queue",
+        "approve": "decisions:approve",
+        "reject": "decisions:reject",
+        "escalate": "decisions:escalate",
+        "retry": "decisions:retry",
+    },
+    "Measure and audit": {
+        "label": "oversight:label",
+        "outcome": "oversight:outcome",
+        "stats": "stats:stats",
+        "brake": "brake:app",
+        "audit": "audit:app",
+        "calibration": "calibration:app",
+        "backtest": "backtest:backtest",
+        "drill": "drill:drill",
+    },
+    "Set up and run": {
+        "init": "policy:init",
+        "policy": "policy:app",
+        "doctor": "doctor:doctor",
+        "up": "hosting:up",
+        "serve": "hosting:serve",
+        "deploy": "deploy:app",
+        "principal": "principals:app",
+    },
 }
+COMMANDS = {name: target for commands in _GROUPS.values() for name, target in commands.items()}
 
 
 def _version() -> str:
@@ -50,7 +59,8 @@ def _version() -> str:
     return version("reviewmesh")
 
 
-def application() -> App:
+def application(*, described: bool = False) -> App:
+    """To be `described` in the list of commands, each has to be imported."""
     app = App(
         name="reviewmesh",
         help="An independent review gate for the work of AI agents. Add --verbose to see tracebacks.",
@@ -59,18 +69,23 @@ def application() -> App:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    for name, target in COMMANDS.items():
-        app.command(f"reviewmesh.cli.{target}", name=name)
+    for title, commands in _GROUPS.items():
+        group = Group.create_ordered(title)
+        for place, (name, target) in enumerate(commands.items()):
+            app.command(f"reviewmesh.cli.{target}", name=name)
+            if described:
+                app[name].group, app[name].sort_key = group, place
     return app
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     gc.freeze()  # What is imported lives as long as the command, and need not be searched for cycles.
     gc.set_threshold(20_000)
-    words = list(sys.argv[1:] if arguments is None else arguments)
-    verbose = "--verbose" in words
+    given = list(sys.argv[1:] if arguments is None else arguments)
+    words, verbose = [word for word in given if word != "--verbose"], "--verbose" in given
     try:
-        return int(application()([w for w in words if w != "--verbose"], exit_on_error=False, print_error=False) or 0)
+        app = application(described=words[:1] in ([], ["--help"], ["-h"]))
+        return int(app(words, exit_on_error=False, print_error=False) or 0)
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
     except BrokenPipeError:
@@ -85,6 +100,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             error = error.exceptions[0]
         if isinstance(error, MeshError):
             return _fail(str(error), error.exit_code)
+        if isinstance(error, MissingArgumentError) and error.argument and error.argument.name not in words:
+            return _fail(f"{error.argument.name} is required. See --help.", BadInput.exit_code)
         if isinstance(error, CycloptsError):
             return _fail(f"{squeeze(str(error))} See --help.", BadInput.exit_code)
         # Never 1, which would tell an agent that its work was refused.

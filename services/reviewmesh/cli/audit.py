@@ -121,6 +121,8 @@ def checkpoint(file: PathOrDash, /) -> None:
                 out.write(last.data + b"\n")
 
     asyncio.run(run())
+    if str(file) != "-":
+        say(f"Wrote {file}. Keep it where the mesh's operators cannot reach.")
 
 
 @app.command

@@ -143,18 +143,21 @@ def queue(*, search: str | None = None, limit: int = 50, json: Json = False) -> 
                     emit(row)
                 return
             if rows:
-                table(("id", "risk", "age", "state", "agent", "what"), (_cells(row, now) for row in rows))
+                table(("id", "risk", "age", "state", "agent", "repository", "what"), (_cells(row, now) for row in rows))
             if search is not None:
                 say(f"{counted(len(rows), 'case')} listed.")
                 return
             say(f"{counted(waiting, 'case')} waiting." if (waiting := cases.queue_size(db)[0]) else "Nothing waits.")
             if drawn := len(cases.to_label(db, desk.mesh.name)):
                 say(f"{counted(drawn, 'case')} to label blind: reviewmesh label")
-            for notice in cases.notices(db, now - 7 * 86_400):
+            if notices := cases.notices(db, now - 7 * 86_400):
+                heading("This week")
+            for notice in notices:
                 say(
                     (f"{age(now - notice['at'])} ago  ", "dim"),
                     notice["text"],
                     (f"  {notice['review_id'] or ''}", "dim"),
+                    indent=2,
                 )
 
     asyncio.run(run())
@@ -162,4 +165,5 @@ def queue(*, search: str | None = None, limit: int = 50, json: Json = False) -> 
 
 def _cells(row: Row, now: float) -> tuple[str, ...]:
     state = row.waits_for or row.outcome or "under review"
-    return (row.review_id, row.risk or row.kind, age(now - row.submitted_at), state, row.agent, shorten(row.title, 70))
+    who, what = (row.agent, row.repository or ""), shorten(row.title, 70)
+    return (row.review_id, row.risk or row.kind, age(now - row.submitted_at), state, *who, what)

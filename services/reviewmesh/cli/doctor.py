@@ -1,6 +1,7 @@
 """`doctor`: what works on this machine, and how to mend what does not."""
 
 import asyncio
+import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -15,8 +16,10 @@ from reviewmesh.foundation.config import load_config, model_access
 from reviewmesh.foundation.errors import MeshError
 from reviewmesh.foundation.git import in_working_tree
 from reviewmesh.foundation.home import Home
+from reviewmesh.foundation.policy.model import Policy
 from reviewmesh.foundation.text import listed
 from reviewmesh.verifier.sandbox import bubblewrap
+from reviewmesh.verifier.workshop import ENVIRONMENTS
 
 Diagnosis = tuple[Literal["ok", "warning", "error"], str]
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
@@ -89,9 +92,19 @@ def _repository() -> Diagnosis:
     said = f"Trusted branch: {trusted.name or 'none'}. Policy: {policy.name} ({trusted.source})."
     if checkout.policy_differs(trusted):
         return "warning", f"{said} The working copy's policy differs, and is not used."
+    if not policy.setup and (absent := _uninstalled(checkout.root, policy)):
+        return "warning", f"{said} Its checks may not run, since there is no {absent}: install its dependencies."
     if policy.checks or policy.waive_tests:
         return "ok", f"{said} Checks: {listed(policy.checks) or 'waived'}."
     return "warning", f"{said} It has no checks, so code changes are deferred; see `reviewmesh init`."
+
+
+def _uninstalled(root: Path, policy: Policy) -> str | None:
+    commands = " ".join(check.run for check in policy.checks.values())
+    active = os.environ.get("VIRTUAL_ENV") or any((root / name / "pyvenv.cfg").exists() for name in ENVIRONMENTS)
+    if "pytest" in commands and not (active or shutil.which("pytest")):
+        return "virtual environment"
+    return "node_modules" if "npm " in commands and not (root / "node_modules").is_dir() else None
 
 
 def _mesh() -> Diagnosis:

@@ -1,5 +1,6 @@
 """A verdict, and a route, as a person reads them: outcome first, then why, findings and what to do next."""
 
+import shlex
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
@@ -49,9 +50,7 @@ def print_verdict(verdict: Verdict, *, full: bool = False) -> None:
             _print_finding(finding, f"{number}. " if full else "")
         if not full and len(verdict.findings) > _FEW:
             say(f"and {len(verdict.findings) - _FEW} more: reviewmesh show {verdict.review_id}", indent=2)
-    if verdict.missing_evidence:
-        heading("Missing evidence")
-        print_missing(verdict.missing_evidence)
+    print_missing(verdict.missing_evidence)
     notes = (*verdict.remarks, *(f"Context rebuilt: {rebuild.why}" for rebuild in verdict.rebuilds))
     for title, lines in (("Notes", notes), ("Next", tuple(_next_steps(verdict)))):
         if lines:
@@ -92,6 +91,8 @@ def print_route(route: Route, *, full: bool, skip: tuple[str, ...] = ()) -> None
 
 
 def print_missing(missing: tuple[MissingEvidence, ...]) -> None:
+    if missing:
+        heading("Missing evidence")
     for lack in missing:
         say((lack.kind, "bold"), f"  {lack.why}", indent=2)
         say(f"→ {lack.supply}", indent=4)
@@ -120,7 +121,7 @@ def _print_steps(verdict: Verdict, full: bool) -> None:
     if full and evidence.items:
         heading("Evidence")
         for item in evidence.items:
-            trust = item.trust + (", stale" if item.stale else "")
+            trust = item.trust + (", stale" if item.stale else "") + (", failed" if item.passed is False else "")
             say((item.kind, "bold"), f" ({trust}; {item.source}): {shorten(squeeze(item.summary))}", indent=2)
 
 
@@ -151,6 +152,8 @@ def _next_steps(verdict: Verdict) -> Iterator[str]:
     elif verdict.verdict == Outcome.SUPERSEDED:
         yield f"reviewmesh show {verdict.superseded_by}"
     elif verdict.risk:
+        for run in (each for each in verdict.evidence.test_runs if each.status != "passed" and each.output):
+            yield f"To read what {run.name} wrote: reviewmesh show {name} --output {shlex.quote(run.name)}"
         if verdict.verdict == Outcome.CHANGES_REQUIRED or verdict.missing_evidence:
             verb = "Mend what blocks it" if verdict.verdict == Outcome.CHANGES_REQUIRED else "Supply what is missing"
             yield f"{verb}, then review it again."

@@ -34,7 +34,7 @@ class Checkout:
         except GitError as error:
             cause = "" if "not a git repository" in str(error) else f" ({error})"
             raise BadInput(
-                f"{folder.resolve()} is not in a git repository{cause}; pass --repo DIR or --patch FILE"
+                f"{folder.resolve()} is not in a git repository{cause}; go to one, or give its path"
             ) from None
         return cls(root.resolve(), Git(root, variables), bare)
 

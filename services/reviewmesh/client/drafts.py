@@ -96,11 +96,13 @@ def hindrance(draft: Draft) -> str | None:
 
 
 def repository_name(checkout: Checkout, mesh: Mesh) -> str:
+    chosen = checkout.git.attempt("config", "reviewmesh.repository")
     if mesh.local:
-        return register_local(checkout.root, home := Home.current(), load_config(home))
+        config = load_config(home := Home.current())
+        return chosen if chosen in config.repositories else register_local(checkout.root, home, config)
     shared = checkout.git.shared_folder()
     folder = shared.parent if shared.name == ".git" else shared
-    return checkout.git.attempt("config", "reviewmesh.repository") or folder.name.removesuffix(".git")
+    return chosen or folder.name.removesuffix(".git")
 
 
 async def submit(

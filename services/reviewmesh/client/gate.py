@@ -43,7 +43,7 @@ def clearance(answer: GateAnswered) -> Clearance:
     if answer.under_review:
         return Clearance(3, "A review of this diff is under way.", answer)
     if verdict is None or not _covers(verdict, answer):
-        return Clearance(1, "This exact diff has no verdict.", answer)
+        return Clearance(1, f"This exact diff has no verdict in the repository {answer.repository}.", answer)
     name, conditions = verdict.review_id, verdict.conditions
     if verdict.verdict != Outcome.APPROVED:
         return Clearance(EXIT_CODES[verdict.verdict], f"Its latest verdict, {name}, is {verdict.verdict}.", answer)

@@ -27,8 +27,9 @@ class Branch:
 
 
 def trusted_branch(git: Git, configured: str | None = None) -> Branch | None:
-    rows = git.text("config", "--local", "--list", "-z").split("\0")
-    settings = dict(row.partition("\n")[::2] for row in rows)
+    rows = git.text("config", "--list", "--show-scope", "--no-includes", "-z").split("\0")
+    own = (row for scope, row in zip(rows[::2], rows[1::2], strict=False) if scope == "local")
+    settings = dict(row.partition("\n")[::2] for row in own)
     remotes = [key[7:-4] for key in settings if key.startswith("remote.") and key.endswith(".url")]
     if chosen := configured or settings.get("reviewmesh.trustedbranch"):
         kind = "remotes" if chosen.partition("/")[0] in remotes else "heads"

@@ -47,7 +47,7 @@ async def serve(
         runtime = Runtime(bus, home, config, embedded)
         if listen:
             await stack.enter_async_context(probes(listen, runtime))
-        log.info("the %s is serving", name)
+        log.info("the %s service has started", name)
         work, stopped = (
             asyncio.create_task(service.serve(runtime)),
             asyncio.create_task((stop or asyncio.Event()).wait()),
@@ -61,7 +61,7 @@ async def serve(
         bus.draining, deadline = True, asyncio.get_running_loop().time() + DRAIN_SECONDS
         while bus.in_hand and asyncio.get_running_loop().time() < deadline:
             await asyncio.sleep(0.05)
-        log.info("the %s has stopped, with %d messages unfinished", name, bus.in_hand)
+        log.info("the %s service has stopped, with %d messages unfinished", name, bus.in_hand)
 
 
 def loading(name: str) -> asyncio.Future[ModuleType]:

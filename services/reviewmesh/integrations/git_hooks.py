@@ -5,7 +5,10 @@ from pathlib import Path
 
 from reviewmesh.client.checkout import Checkout
 from reviewmesh.client.pushes import GitHook
+from reviewmesh.foundation.config import load_config
 from reviewmesh.foundation.errors import BadInput
+from reviewmesh.foundation.home import Home
+from reviewmesh.foundation.repositories import local_name
 from reviewmesh.hosting import children
 
 _HEAD = "#!/bin/sh\n# Written by `reviewmesh hooks install`.\n"
@@ -18,6 +21,14 @@ def install(hook: GitHook, checkout: Checkout, variables: dict[str, str], *, sha
         raise BadInput(
             f"{path} is there already; have it give its standard input to `{command}`, and fail if that does"
         )
+    if hook == "pre-receive" and not (shadow or "REVIEWMESH_URL" in variables):
+        config = load_config(Home.current())
+        if local_name(checkout.root, config) not in config.repositories:
+            raise BadInput(
+                "a private mesh takes each clone for another repository, so no approval would count here; set "
+                "REVIEWMESH_URL and REVIEWMESH_CREDENTIALS, or name this one under `repositories` in config.yaml "
+                "and run `git config reviewmesh.repository NAME` in its clones"
+            )
     exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -178,7 +178,7 @@ def _remarks(position: Position) -> Iterator[str]:
         yield "An earlier review of this same diff made findings that stand until it changes or is overridden."
     if _reviewer(position, Outcome.APPROVED).same_as_author:
         yield "The reviewer is the author's own model, and may share its blind spots."
-    if position.case.unread:
+    if position.case.unread and any(step.result for step in position.case.steps):
         yield f"No model read {listed(file.path for file in position.case.unread)} in full."
     for block in dict.fromkeys(b.reason for b in position.every_block if b not in position.blocks):
         yield f"Overridden: {block}"

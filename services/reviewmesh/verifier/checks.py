@@ -107,6 +107,10 @@ def _no_evidence(first: Attempt, base: Attempt, tests: bool) -> str | None:
     """Why the run says nothing about the change, if that is so."""
     if first.unreported and not first.ran.code:
         return f"It ended well, but {first.unreported}."
+    # As when the tests pass, and a later part of the command lacks its program.
+    unexplained = first.ran.code and first.ran.code == base.ran.code and not (first.failures or base.failures)
+    if unexplained and first.passes:
+        return f"It fails on the base too: {last_words(first.ran.output)}"
     if base.passes or (base.clean and not (tests and base.passes == 0)):
         return None
     if tests and not first.passes:

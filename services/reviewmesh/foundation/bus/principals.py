@@ -53,7 +53,7 @@ def from_token(token: str) -> Credentials:
     try:
         return msgspec.json.decode(base64.urlsafe_b64decode(token.strip() + "=="), type=Credentials)
     except ValueError:
-        raise BadInput("that is not a token; `reviewmesh principal token` prints yours") from None
+        raise BadInput("That is not a token. To print yours, run: reviewmesh principal token") from None
 
 
 def credentials_path(home: Home, name: str) -> Path:
