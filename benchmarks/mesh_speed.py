@@ -27,12 +27,14 @@ import relay
 import workload
 from reviewmesh import AsyncClient
 from reviewmesh.foundation import programs
-from reviewmesh.foundation.bus.roles import LOG, STREAMS, TIMERS
+from reviewmesh.foundation.bus.roles import LOG, STREAMS
 from reviewmesh.foundation.config import Config
 from reviewmesh.foundation.home import Home
 from reviewmesh.foundation.record.index import Index
 from reviewmesh.foundation.seals import unsealed
 from reviewmesh.hosting import broker
+from reviewmesh.router import sweep
+from reviewmesh.router.store import CASES
 from support import repos
 from support.commands import COMMAND
 from support.meshes import until
@@ -131,14 +133,14 @@ async def reviewed(client: AsyncClient, number: int) -> float:
 
 
 async def reviews(folder: Path) -> None:
-    """It goes on past the four minutes after which cases' timers go off, so that their cost is in the figure.
+    """It goes on well past the two minutes after which the router sweeps a case, so that this cost is in the figure.
 
     Half as many again are submitted as the model may answer at once, so that its slots need never stand empty.
     """
     seconds, calls = 2, 200
     async with mesh_with_model(folder, seconds, calls) as (rig, client):
         await reviewed(client, -1)
-        rate = await sustained(rig, partial(reviewed, client), range(36_000), 3 * calls // 2)
+        rate = await sustained(rig, partial(reviewed, client), range(24_000), 3 * calls // 2)
     ideal = calls / seconds
     print(f"M2 reviews, {calls} at once: {rate:.0f} a second; the ideal {ideal:.0f}; {rate / ideal:.0%} of it")
 
@@ -173,7 +175,8 @@ async def growth(folder: Path) -> None:
             )
 
         async def at_rest() -> bool:
-            return await rig.operator.find(STREAMS[TIMERS]) is None
+            following = await rig.operator.find(f"{CASES}.*", await rig.operator.read(sweep.CURSOR, int) or 0)
+            return following is None
 
         memory = []
         for numbers in (range(10_000), range(10_000, 100_000)):

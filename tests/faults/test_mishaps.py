@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import time
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -147,6 +148,27 @@ async def test_work_for_a_stopped_service_goes_to_a_person_in_time_and_the_rest_
     assert await docs_are_approved(mesh) and (await mesh.judge("Acme is cheaper.")).verdict == "accept"
     verdict = await mesh.verdict(stuck)
     assert verdict.escalation == "review_failed" and f"the {service} did not report in time" in verdict.reasons[0]
+
+
+async def test_the_sweep_finds_a_deadline_that_no_timer_holds_even_after_a_restart(mesh, model, monkeypatch):
+    monkeypatch.setattr("reviewmesh.router.lifecycle._GRACE_SECONDS", 0)
+    monkeypatch.setattr("reviewmesh.router.sweep.NEAR", timedelta(days=-1))
+    mesh.repo.set_policy(review={"timeout_seconds": 1}, waive_tests="Only the deadline matters here.")
+    await mesh.stop("reviewer")
+    stuck = [await mesh.submit(workload.code(number)) for number in range(5)]
+    operator = (await mesh.client("operator")).bus
+
+    async def all_asked():
+        return len(await mesh.events(subjects.REVIEW_REQUEST)) == len(stuck)
+
+    await until(all_asked)
+    await mesh.stop("router")
+    assert await operator.find(subjects.TIMER.of()) is None
+    for name, value in {"IDLE": timedelta(seconds=1), "_BATCH": 2, "_PAUSE_SECONDS": 0.1}.items():
+        monkeypatch.setattr(f"reviewmesh.router.sweep.{name}", value)
+    mesh.start("router")
+    for name in stuck:
+        assert "the reviewer did not report in time" in (await mesh.verdict(name)).reasons[0]
 
 
 async def test_a_flood_of_submissions_does_not_hold_up_another_agent(mesh):

@@ -12,12 +12,13 @@ from reviewmesh.foundation.bus.connection import Message
 from reviewmesh.foundation.bus.principals import LOCAL_AGENT, LOCAL_PERSON
 from reviewmesh.foundation.bus.quota import admit
 from reviewmesh.foundation.bus.receipts import answer, sender_of
-from reviewmesh.foundation.bus.worker import Runtime, Worker, run_together
+from reviewmesh.foundation.bus.worker import Runtime, Worker
 from reviewmesh.foundation.errors import BadInput
 from reviewmesh.foundation.models.client import Models
 from reviewmesh.foundation.rubric import load_rubric
 from reviewmesh.foundation.tasks import require_small_enough, require_within_limits
 from reviewmesh.foundation.text import digest, reason_given, shorten
+from reviewmesh.foundation.together import together
 from reviewmesh.judge.judging import Judging, concluded
 from reviewmesh.judge.rulings import Ruled, escalated
 from reviewmesh_contracts import subjects
@@ -44,9 +45,9 @@ async def serve(runtime: Runtime) -> None:
         await answer(bus, subjects.SETTLEMENT, message, judge.settle)
 
     try:
-        await run_together(
-            Worker(bus, "results", judge.take, judge.give_up, runtime.config.model_calls_at_once),
-            Worker(bus, "settlements", settle),
+        await together(
+            Worker(bus, "results", judge.take, judge.give_up, runtime.config.model_calls_at_once).run(),
+            Worker(bus, "settlements", settle).run(),
         )
     finally:
         await judge.models.close()

@@ -12,7 +12,7 @@ from reviewmesh.foundation.text import digest, listed, reason_given, shorten
 from reviewmesh_contracts import subjects
 from reviewmesh_contracts.base import Record
 from reviewmesh_contracts.codec import decode, encode
-from reviewmesh_contracts.oversight import BrakeChanged, ReleaseRequested
+from reviewmesh_contracts.oversight import BrakeChanged, ReleaseRequested, SampleDrawn
 
 _STATE = "rm.state.router.brakes"
 
@@ -38,7 +38,7 @@ class Braking:
             await answer(self._bus, subjects.RELEASE, message, self._release)
         elif subjects.LABEL.holds(message.subject):
             await answer(self._bus, subjects.LABEL, message, self._weigh)
-        else:
+        elif decode(message.data, SampleDrawn).reason != "alarm":  # No rate uses those.
             await self._weigh()
 
     async def _weigh(self, *_: object) -> None:

@@ -3,13 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Awaitable
-from datetime import UTC, datetime, timedelta
+from contextlib import AbstractAsyncContextManager, nullcontext
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from reviewmesh.foundation import prompts, signing
+from reviewmesh.foundation import limits, prompts, signing
 from reviewmesh.foundation.bus import content
 from reviewmesh.foundation.bus.lanes import lane_of
 from reviewmesh.foundation.bus.worker import Runtime
@@ -20,7 +21,7 @@ from reviewmesh.foundation.recents import Recents
 from reviewmesh.foundation.repositories import repository_named
 from reviewmesh.foundation.text import counted, listed
 from reviewmesh.foundation.together import aside
-from reviewmesh.router import lifecycle, packets
+from reviewmesh.router import lifecycle, packets, sweep
 from reviewmesh.router.case import Case, Facts, Grounded, Phase, Standing, Step
 from reviewmesh.router.grounding import ground
 from reviewmesh.router.lifecycle import Broke, Context, Event, Noticed, Packed, Reviewed
@@ -31,13 +32,13 @@ from reviewmesh_contracts.base import Stored, Usage
 from reviewmesh_contracts.checks import ChecksRequested
 from reviewmesh_contracts.codec import encode
 from reviewmesh_contracts.reviews import Assessment, Packet, ReviewRequested
-from reviewmesh_contracts.verdicts import CaseProgressed, TimerSet
+from reviewmesh_contracts.verdicts import CaseProgressed
 from reviewmesh_contracts.vocabulary import Severity
 
 log = logging.getLogger(__name__)
 _REMEMBERED = 2000
 _CASES_KEPT = 20
-_FIRST_TIMER = timedelta(minutes=4)
+_LARGE_AT_ONCE = 4
 
 
 class Driver:
@@ -45,8 +46,12 @@ class Driver:
         self.runtime = runtime
         self.bus = runtime.bus
         self.store = Store(runtime.bus)
-        self._timers = Recents[str, datetime](_REMEMBERED)
+        self._large = asyncio.Semaphore(_LARGE_AT_ONCE)
         self._sent = Recents[str, bool](_REMEMBERED)
+
+    def room_for(self, size: int) -> AbstractAsyncContextManager[None]:
+        """Many cases are in hand at once, but only a few large ones are in memory."""
+        return self._large if size > limits.MIB else nullcontext()
 
     async def drive(self, review_id: str, event: Event, opening: Case | None = None) -> Case | None:
         """`opening` is the state to start from if the case is new, or has never been routed."""
@@ -96,14 +101,16 @@ class Driver:
         leaving = bool(facts and not unfinished and case.review_id in facts.standing.cases)
         if facts and not leaving and len((await self._enlist(case, facts)).messages) > case.heard and unfinished:
             events.append(Noticed())
-        if case.due_at:
-            await self._set_timer(case, case.due_at)
+        if case.due_at and case.due_at < datetime.now(UTC) + sweep.NEAR:
+            await sweep.set_timer(self.bus, case.review_id, case.due_at)
         if case.verdict and case.phase in (Phase.WAITING, Phase.DONE):
             signed = encode(signing.sign(case.verdict, self.bus.credentials.signing_key))
             subject = subjects.VERDICT.of(case.agent, case.review_id)
             await self.bus.append_in_order(subject, signed, case.verdict_revision)
         elif facts:
-            await self._tell_progress(case, facts)
+            # The built-in checks alone take a moment. After a verdict, any progress is news.
+            if case.phase != Phase.CHECKING or case.checks_asked or case.verdict:
+                await self._tell_progress(case, facts)
             events += await _or_broke(self._ask(case, facts))
         if facts and leaving:
             await self._enlist(case, facts)
@@ -112,8 +119,9 @@ class Driver:
     async def _pack(self, case: Case, facts: Facts) -> list[Event]:
         results = facts.change.built_in + (case.checks or ())
         size = None if facts.change.repository else facts.change.diff.size
-        built, unread = await aside(size, packets.build, facts, await self._originals(facts), results)
-        return [Packed(tuple([await self.store.keep(packet, "reviewer") for packet in built]), unread)]
+        async with self.room_for(facts.change.diff.size):
+            built, unread = await aside(size, packets.build, facts, await self._originals(facts), results)
+            return [Packed(tuple([await self.store.keep(packet, "reviewer") for packet in built]), unread)]
 
     async def _ask(self, case: Case, facts: Facts) -> list[Event]:
         if case.phase == Phase.CHECKING:
@@ -142,15 +150,6 @@ class Driver:
         if change(facts.standing) == facts.standing:
             return facts.standing
         return await self.store.stand(facts.change.repository, facts.change.diff_hash, change)
-
-    async def _set_timer(self, case: Case, due_at: datetime) -> None:
-        """A timer that goes off early brings the case back here, so one can serve for several quick steps."""
-        now, known = datetime.now(UTC), self._timers.get(case.review_id)
-        if known is None or not (now < known <= due_at or known == due_at):
-            at = due_at if known or case.resumes else min(due_at, now + _FIRST_TIMER)
-            subject = subjects.TIMER.of(case.review_id, str(int(at.timestamp() * 1e6)))
-            await self.bus.append(subject, encode(TimerSet(review_id=case.review_id, due_at=at)))
-            self._timers.put(case.review_id, at)
 
     async def _request(self, case: Case, subject: str, request: ChecksRequested | ReviewRequested) -> None:
         await self.bus.append(subject, encode(request), lane=lane_of(case.agent))
@@ -198,7 +197,8 @@ class Driver:
         await self._request(case, subject, request)
 
     async def _hand_to_verifier(self, stored: Stored) -> Stored:
-        return await content.put(self.bus, "verifier", await self.store.diff(stored))
+        async with self.room_for(stored.size):
+            return await content.put(self.bus, "verifier", await self.store.diff(stored))
 
     async def _ask_for_review(self, case: Case, facts: Facts, step: Step) -> Event | None:
         subject = subjects.REVIEW_REQUEST.of(case.review_id, step.name)

@@ -8,17 +8,19 @@ from msgspec.structs import replace
 from reviewmesh.foundation.bus.attempts import Later
 from reviewmesh.foundation.bus.connection import Message
 from reviewmesh.foundation.bus.receipts import answer
-from reviewmesh.foundation.bus.worker import Runtime, Worker, run_together
+from reviewmesh.foundation.bus.worker import Runtime, Worker
 from reviewmesh.foundation.policy.model import Policy
 from reviewmesh.foundation.policy.secrets import masked
 from reviewmesh.foundation.record.index import open_index
+from reviewmesh.foundation.together import together
 from reviewmesh.router.braking import Braking
-from reviewmesh.router.case import Phase, Standing
+from reviewmesh.router.case import Standing
 from reviewmesh.router.driver import Driver
 from reviewmesh.router.gate import answer_gate
 from reviewmesh.router.interventions import Interventions
 from reviewmesh.router.lifecycle import Broke, Due, Reviewed
 from reviewmesh.router.submissions import Submissions
+from reviewmesh.router.sweep import sweep
 from reviewmesh_contracts import subjects
 from reviewmesh_contracts.checks import CheckResult, ChecksReported
 from reviewmesh_contracts.codec import decode
@@ -30,12 +32,13 @@ from reviewmesh_contracts.vocabulary import Severity
 async def serve(runtime: Runtime) -> None:
     router, bus = _Router(runtime), runtime.bus
     with open_index(runtime.home, bus) as index:
-        await run_together(
-            Worker(bus, "changes", router.submissions.take, router.submissions.give_up, slots=32),
-            Worker(bus, "steps", router.step, router.give_up, slots=32),
-            Worker(bus, "brakes", Braking(bus, index).take, slots=1),
-            Worker(bus, "gates", partial(answer_gate, runtime, router.driver.store)),
-            Worker(bus, "timers", router.timer),
+        await together(
+            Worker(bus, "changes", router.submissions.take, router.submissions.give_up, slots=64).run(),
+            Worker(bus, "steps", router.step, router.give_up, slots=128).run(),
+            Worker(bus, "brakes", Braking(bus, index).take, slots=1).run(),
+            Worker(bus, "gates", partial(answer_gate, runtime, router.driver.store)).run(),
+            Worker(bus, "timers", router.timer).run(),
+            sweep(bus),
         )
 
 
@@ -85,10 +88,7 @@ class _Router:
         timer = decode(message.data, TimerSet)
         if (left := (timer.due_at - datetime.now(UTC)).total_seconds()) > 0:
             raise Later(left + 0.05)
-        case, _ = await self.driver.store.case(timer.review_id)
-        # Nearly every case ended long before. One that this timer ended may still owe its verdict.
-        if not (case and case.verdict and case.phase == Phase.DONE and case.verdict.created_at < timer.due_at):
-            await self.driver.drive(timer.review_id, Due(timer.due_at))
+        await self.driver.drive(timer.review_id, Due(timer.due_at))
 
 
 def _masked(result: CheckResult, policy: Policy) -> CheckResult:

@@ -19,6 +19,7 @@ from reviewmesh_contracts.reviews import Assessment, Packet
 from reviewmesh_contracts.subjects import TOKEN
 
 T = TypeVar("T")
+CASES = "rm.state.router.case"
 _KEPT_BYTES = 2 * limits.MIB
 
 
@@ -49,7 +50,7 @@ class Store:
 
     async def case(self, review_id: str) -> tuple[Case | None, int]:
         """The case, and the position that the next write must follow."""
-        last = await self.bus.latest(f"rm.state.router.case.{review_id}") if TOKEN.fullmatch(review_id) else None
+        last = await self.bus.latest(f"{CASES}.{review_id}") if TOKEN.fullmatch(review_id) else None
         return (msgspec.json.decode(last.data, type=Case), last.position) if last else (None, 0)
 
     def recalled(self, review_id: str) -> tuple[Case | None, int]:
@@ -66,7 +67,7 @@ class Store:
     async def save(self, case: Case, after: int) -> bool:
         self._cases.pop(case.review_id)
         data = msgspec.json.encode(case)
-        position = await self.bus.append(f"rm.state.router.case.{case.review_id}", data, after=after)
+        position = await self.bus.append(f"{CASES}.{case.review_id}", data, after=after)
         if position and case.phase not in (Phase.WAITING, Phase.DONE):
             self._cases.put(case.review_id, (case, position), len(data))
         return position is not None

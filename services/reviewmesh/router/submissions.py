@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -20,7 +21,7 @@ from reviewmesh.router.intake import Misconfigured, Submission, establish
 from reviewmesh.router.lifecycle import Broke, Noticed, Superseded
 from reviewmesh.router.store import state
 from reviewmesh_contracts import subjects
-from reviewmesh_contracts.base import Record
+from reviewmesh_contracts.base import Record, Stored
 from reviewmesh_contracts.changes import AuthorContext, ChangeSubmitted
 from reviewmesh_contracts.codec import ContractError, decode
 
@@ -65,40 +66,42 @@ class Submissions:
         await self._driver.drive(blank.review_id, Broke(reason), blank)
 
     async def _opening(self, blank: Case, message: Message) -> Case:
-        runtime, agent = self._driver.runtime, blank.agent
         try:
             event = decode(message.data, ChangeSubmitted)
             blank = replace(blank, shadow=event.shadow)
-            _, brakes = await asyncio.gather(admit(self._bus, agent, message, runtime.config), in_force(self._bus))
+            admitted = admit(self._bus, blank.agent, message, self._driver.runtime.config)
+            _, brakes = await asyncio.gather(admitted, in_force(self._bus))
             if len(event.evidence) > _MOST_ATTACHMENTS:
                 raise BadInput(f"it is over the limit of {_MOST_ATTACHMENTS} items of evidence")
-            attachments = [
-                await content.get(self._bus, agent, item.content, limits.ATTACHMENT_BYTES, item.kind)
-                for item in event.evidence
-            ]
-            submission = Submission(
-                agent=agent,
-                event=replace(event, notes=None),
-                diff=await content.get(self._bus, agent, event.diff, limits.DIFF_BYTES, "diff"),
-                prior=await content.get(self._bus, agent, event.prior, limits.DIFF_BYTES, "prior diff")
-                if event.prior
-                else None,
-                attachments=tuple(attachments),
-                tooling_changed=await self._tooling_changed(blank, event.claims.context),
-            )
-            size = None if event.repository else sum(map(len, (submission.diff, message.data, *attachments)))
-            change, policy, diff = await aside(size, establish, submission, runtime)
+            held = (event.diff, event.prior, *(item.content for item in event.evidence))
+            size = len(message.data) + sum(each.size for each in held if isinstance(each, Stored))
+            async with self._driver.room_for(size):
+                return replace(blank, change=await self._establish(blank, event, size, brakes))
         except (BadInput, ContractError) as error:
             return replace(blank, refusal=f"The submission was refused: {error}.")
         except Misconfigured as error:
             return replace(blank, trouble=str(error))
-        relevant = {name: why for name, why in brakes.items() if name.startswith("route:") or name == f"agent:{agent}"}
-        kept, *_ = await asyncio.gather(
-            self._store.keep(replace(change, brakes=relevant)),
-            self._store.keep(policy),
-            *(self._store.keep_diff(data) for data in (diff, submission.prior) if data),
+
+    async def _establish(self, case: Case, event: ChangeSubmitted, size: int, brakes: dict[str, str]) -> Stored:
+        agent, get = case.agent, partial(content.get, self._bus, case.agent)
+        submission = Submission(
+            agent=agent,
+            event=replace(event, notes=None),
+            attachments=tuple([await get(item.content, limits.ATTACHMENT_BYTES, item.kind) for item in event.evidence]),
+            diff=await get(event.diff, limits.DIFF_BYTES, "diff"),
+            prior=await get(event.prior, limits.DIFF_BYTES, "prior diff") if event.prior else None,
+            tooling_changed=await self._tooling_changed(case, event.claims.context),
         )
-        return replace(blank, change=kept)
+        change, policy, diff = await aside(
+            None if event.repository else size, establish, submission, self._driver.runtime
+        )
+        relevant = {name: why for name, why in brakes.items() if name.startswith("route:") or name == f"agent:{agent}"}
+        kept, _, _ = await asyncio.gather(
+            self._store.keep(replace(change, brakes=relevant)), self._store.keep(policy), self._store.keep_diff(diff)
+        )
+        if submission.prior:
+            await self._store.keep_diff(submission.prior)
+        return kept
 
     async def _tooling_changed(self, case: Case, said: AuthorContext) -> bool:
         if not (said.provider or said.tool_schemas):

@@ -53,7 +53,7 @@ SERVICES = {
             s.REFUSAL.of(ME),
             _OWN_STATE,
         ),
-        reads=(STREAMS[CONTENT], STREAMS[LOG], _OWN_STATE),
+        reads=(STREAMS[CONTENT], STREAMS[LOG], STREAMS[STATE]),
     ),
     "verifier": Role(
         consumes=("checks",),

@@ -131,7 +131,3 @@ class Worker:
     async def _give_back_all(self, seconds: float) -> None:
         while self._waiting:
             await self._give_back(self._waiting.next(), seconds)
-
-
-async def run_together(*workers: Worker) -> None:
-    await together(*(worker.run() for worker in workers))

@@ -15,6 +15,7 @@ from reviewmesh.foundation.bus.lanes import lane_of
 from reviewmesh.foundation.bus.principals import LOCAL_AGENT
 from reviewmesh.foundation.config import Config, endpoints, model_access
 from reviewmesh.foundation.models.ledger import Budget, Ledger, OverBudget, share_of_today, today
+from reviewmesh.foundation.models.messages import NO_MESSAGE, read_message
 from reviewmesh.foundation.models.prices import Spend, priced
 from reviewmesh.foundation.models.schemas import read_reply, schema_for
 from reviewmesh.foundation.text import shorten, squeeze
@@ -193,24 +194,18 @@ class Models:
         import httpx2
 
         try:
-            reply = await client.messages.create(
+            raw = await client.messages.with_raw_response.create(
                 **request, max_tokens=question.max_output_tokens, timeout=_seconds_to(question.deadline)
             )
-            used = reply.usage
-            counts = (
-                used.input_tokens,
-                used.output_tokens,
-                used.cache_creation_input_tokens or 0,
-                used.cache_read_input_tokens or 0,
-            )
-            if all(isinstance(count, int) and 0 <= count < 10**9 for count in counts) and any(counts):
+            reply = read_message(raw.http_response.content)
+            if counts := reply.counts:
                 spent[-1] = priced(question.model, self.config, *counts)
-            answer.model = shorten(str(reply.model or question.model), 100)
+            answer.model = shorten(reply.model or question.model, 100)
             if reply.stop_reason != "end_turn":
-                raise _Failed("failed", _STOPS.get(reply.stop_reason, f"the reply stopped early ({reply.stop_reason})"))
-            answer.value = read_reply(
-                "".join(block.text for block in reply.content if block.type == "text"), question.answer
-            )
+                raise _Failed(
+                    "failed", _STOPS.get(reply.stop_reason or "", f"the reply stopped early ({reply.stop_reason})")
+                )
+            answer.value = read_reply(reply.text, question.answer)
         except anthropic.APIStatusError as error:
             spent[-1] = Spend()
             said = f"the model's server answered {error.status_code}: {error.message}".replace(
@@ -224,10 +219,8 @@ class Models:
             if isinstance(error.__cause__, httpx2.ConnectError):  # Nothing was sent, so nothing was bought.
                 spent[-1] = Spend()
             raise _Failed("outage", f"the model's server could not be reached: {error.message}", 0) from None
-        except (anthropic.APIError, ValueError, AttributeError, TypeError) as error:
-            raise _Failed(
-                "failed", str(error) if type(error) is ValueError else "the server's answer is not a message"
-            ) from None
+        except (anthropic.APIError, ValueError) as error:
+            raise _Failed("failed", str(error) if type(error) is ValueError else NO_MESSAGE) from None
 
 
 def _seconds_to(deadline: datetime) -> float:
