@@ -24,6 +24,7 @@ from reviewmesh.foundation.bus.worker import Worker
 from reviewmesh.foundation.errors import BadInput, Unreachable
 from reviewmesh.foundation.seals import unsealed
 from reviewmesh.foundation.together import cancel
+from reviewmesh.router import sweep
 from reviewmesh_contracts import subjects
 from reviewmesh_contracts.changes import ModeRaised
 from support.commands import COMMAND, processes_of, reported, reviewmesh, wait_for
@@ -169,6 +170,11 @@ async def test_the_sweep_finds_a_deadline_that_no_timer_holds_even_after_a_resta
     mesh.start("router")
     for name in stuck:
         assert "the reviewer did not report in time" in (await mesh.verdict(name)).reasons[0]
+
+
+async def test_a_router_that_may_not_sweep_stops_and_says_why(mesh):
+    with pytest.raises(Unreachable, match="may not use"):
+        await sweep.sweep((await mesh.client("verifier")).bus)
 
 
 async def test_a_flood_of_submissions_does_not_hold_up_another_agent(mesh):

@@ -105,9 +105,20 @@ def test_one_changed_byte_is_another_hash(other):
         b"diff --git a/a.py b/a.py\n" + PLAIN.replace(b"b/a.py", b"b/other.py"),
         b"diff --cc a.py\n--- a/a.py\n+++ b/a.py\n@@@ -1 -1 +1 @@@\n++x\n",
         b"x" * (16 * 2**20 + 1),
+        PLAIN + b"\n" * 600_000,
         b"".join(PLAIN.replace(b"a.py", b"%d.py" % n) for n in range(5001)),
     ],
-    ids=["truncated", "past its length", "outside", "into .git", "two names", "merge", "too large", "too many files"],
+    ids=[
+        "truncated",
+        "past its length",
+        "outside",
+        "into .git",
+        "two names",
+        "merge",
+        "too large",
+        "padded",
+        "too many files",
+    ],
 )
 def test_a_truncated_ambiguous_or_oversized_diff_is_refused(damaged):
     with pytest.raises(BadInput):
@@ -157,3 +168,9 @@ def test_no_pattern_backtracks_on_a_megabyte_long_line(path, unit):
 def test_a_change_that_cannot_be_applied_is_refused_even_among_prose(line, cause):
     with pytest.raises(BadInput, match=cause):
         read_diff(b"--- a/f\n+++ b/f\n@@ -1 +1 @@\n-x\n+y\nwords\n\nmore words\n%s\nand more\n" % line)
+
+
+@pytest.mark.parametrize("space", " \u00a0\u2003\u202f\u3000")
+def test_a_wide_space_hides_no_hazard(space):
+    diff = f"--- /dev/null\n+++ b/migrations/2.sql\n@@ -0,0 +1 @@\n+DROP{space}TABLE{space}users;\n"
+    assert read(read_diff(diff.encode()), shipped("default")).risk == "R4"

@@ -39,8 +39,12 @@ class Checkout:
         return cls(root.resolve(), Git(root, variables), bare)
 
     def trusted(self, config: Config) -> Governing:
-        own = config.repositories.get(local_name(self.root, config), Repository(path=str(self.root)))
-        return governing(own, self.git, config)
+        name = self.chosen_name() if config.repositories else None
+        own = config.repositories.get(name or "") or config.repositories.get(local_name(self.root, config))
+        return governing(own or Repository(path=str(self.root)), self.git, config)
+
+    def chosen_name(self) -> str | None:
+        return self.git.attempt("config", "--local", "reviewmesh.repository")
 
     def commit(self, revision: str) -> str:
         if commit := self.git.commit(revision):

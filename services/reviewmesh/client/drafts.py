@@ -96,7 +96,7 @@ def hindrance(draft: Draft) -> str | None:
 
 
 def repository_name(checkout: Checkout, mesh: Mesh) -> str:
-    chosen = checkout.git.attempt("config", "reviewmesh.repository")
+    chosen = checkout.chosen_name()
     if mesh.local:
         config = load_config(home := Home.current())
         return chosen if chosen in config.repositories else register_local(checkout.root, home, config)

@@ -30,7 +30,7 @@ class Git:
         inherited = {
             k: v
             for k, v in os.environ.items()
-            if not k.startswith(("GIT_", "ANTHROPIC_")) or k.startswith("GIT_CONFIG")
+            if not k.startswith(("GIT_", "ANTHROPIC_")) or k.startswith("GIT_CONFIG_")
         }
         fixed = {
             "GIT_OPTIONAL_LOCKS": "0",

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable
-from contextlib import AbstractAsyncContextManager, nullcontext
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -119,8 +119,8 @@ class Driver:
     async def _pack(self, case: Case, facts: Facts) -> list[Event]:
         results = facts.change.built_in + (case.checks or ())
         size = None if facts.change.repository else facts.change.diff.size
-        async with self.room_for(facts.change.diff.size):
-            built, unread = await aside(size, packets.build, facts, await self._originals(facts), results)
+        async with self._originals(facts) as originals:
+            built, unread = await aside(size, packets.build, facts, originals, results)
             return [Packed(tuple([await self.store.keep(packet, "reviewer") for packet in built]), unread)]
 
     async def _ask(self, case: Case, facts: Facts) -> list[Event]:
@@ -205,7 +205,8 @@ class Driver:
         if step.packet is None:
             assert step.rebuild
             first = await self.store.load(case.packets[step.part - 1], Packet, "reviewer")
-            rebuilt = await asyncio.to_thread(packets.rebuild, first, step.rebuild, facts, await self._originals(facts))
+            async with self._originals(facts) as originals:
+                rebuilt = await asyncio.to_thread(packets.rebuild, first, step.rebuild, facts, originals)
             return Packed((await self.store.keep(rebuilt, "reviewer"),), step=step.name)
         if self._sent.get(subject):
             return None
@@ -247,15 +248,17 @@ class Driver:
             await self.bus.append(self.store.review_subject(facts, step), kept)
         return result
 
-    async def _originals(self, facts: Facts) -> packets.Originals:
+    @asynccontextmanager
+    async def _originals(self, facts: Facts) -> AsyncIterator[packets.Originals]:
         home, change = self.runtime.home, facts.change
         repository = change.repository and repository_named(change.repository, home, self.runtime.config)
-        return packets.Originals(
-            diff=await aside(change.diff.size, read_diff, await self.store.diff(change.diff)),
-            prior=await content.get_diff(self.bus, "router", change.prior) if change.prior else None,
-            git=Git(Path(repository.path)) if repository else None,
-            scratch=home.folder("scratch"),
-        )
+        async with self.room_for(change.diff.size + (change.prior.size if change.prior else 0)):
+            yield packets.Originals(
+                diff=await aside(change.diff.size, read_diff, await self.store.diff(change.diff)),
+                prior=await content.get_diff(self.bus, "router", change.prior) if change.prior else None,
+                git=Git(Path(repository.path)) if repository else None,
+                scratch=home.folder("scratch"),
+            )
 
 
 async def _or_broke(work: Awaitable[list[Event]]) -> list[Event]:

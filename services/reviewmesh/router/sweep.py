@@ -12,6 +12,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from reviewmesh.foundation.bus.connection import Bus
+from reviewmesh.foundation.bus.link import Forbidden
 from reviewmesh.foundation.errors import Unreachable
 from reviewmesh.router.store import CASES
 from reviewmesh_contracts import subjects
@@ -25,6 +26,7 @@ IDLE = timedelta(minutes=2)
 NEAR = timedelta(minutes=3)
 # Among the cases, so that the broker's search for the next one ends here, however much other state there is.
 CURSOR = f"{CASES}.sweep.cursor"
+_SKEW = timedelta(seconds=30)
 _PAUSE_SECONDS = 5
 _BATCH = 500
 
@@ -45,6 +47,8 @@ async def sweep(bus: Bus) -> None:
         try:
             if await _sweep_some(bus):
                 continue
+        except Forbidden:
+            raise  # Or cases would hang behind a router that looks well.
         except Unreachable as error:
             log.warning("the sweep will be tried again: %s", error)
         await asyncio.sleep(_PAUSE_SECONDS)
@@ -53,9 +57,10 @@ async def sweep(bus: Bus) -> None:
 async def _sweep_some(bus: Bus) -> bool:
     """Whether there is more to do now."""
     start = position = await bus.read(CURSOR, int) or 0
-    count, before = 0, datetime.now(UTC) - IDLE
+    count = 0
     async for message in bus.walk(f"{CASES}.>", start):
-        if message.stored_at > before or count == _BATCH:
+        # A time that is far ahead is a clock's mistake, and is not waited for.
+        if -_SKEW < datetime.now(UTC) - message.stored_at < IDLE or count == _BATCH:
             position = message.position - 1
             break
         with contextlib.suppress(ValueError):  # The cursor is no case, and one damaged case must not stop the rest.

@@ -27,6 +27,10 @@ _FIRST_PATIENCE = 3
 _PING_SECONDS = 5
 
 
+class Forbidden(Unreachable):
+    """The broker's configuration does not allow it, so trying again will not help."""
+
+
 class _Client(Client):
     """The server lets a sender put any bytes in a subject, and the library's reader dies of those it cannot decode."""
 
@@ -125,7 +129,7 @@ class Link:
             except (nats.errors.Error, OSError) as error:
                 cause = str(error).removeprefix("nats: ")
             if "permissions violation" in str(self._trouble) and subject.lower() in str(self._trouble):
-                raise Unreachable(f"the mesh did not answer: {self.credentials.name} may not use {subject}")
+                raise Forbidden(f"the mesh did not answer: {self.credentials.name} may not use {subject}")
             if (stored and not repeat) or not self._address or clock() + 0.25 > deadline:
                 raise Unreachable(f"the mesh did not answer: {cause}")
             await asyncio.sleep(0.25)

@@ -19,6 +19,8 @@ from reviewmesh.foundation.text import as_text
 
 _BLANK = bytes(byte if byte == 10 else 32 for byte in range(256))
 _KEEP_SPACES = bytes.maketrans(b" \t\n", b"\1\2\3")
+# JavaScript, C# and some databases take these for spaces.
+_WIDE_SPACE = re.compile(rb"\xc2\xa0|\xe1\x9a\x80|\xe2\x80[\x80-\x8a\xaf]|\xe2\x81\x9f|\xe3\x80\x80")
 _GAP = b"\0\n"
 # Comments that a tool obeys are code.
 _DIRECTIVE = re.compile(
@@ -101,6 +103,7 @@ def side_of(
         undoing = list(_undoing(raw, down)) if down else []
         undone = undone or any(_has_body(raw[a:b]) for a, b in undoing)
         text = _translated(raw, [*found.comments, *undoing, *_messages(raw, found.strings)], _BLANK)
+        text = text if text.isascii() else _WIDE_SPACE.sub(lambda space: b" " * len(space[0]), text)
         views["raw"] += raw, _GAP
         views["text"] += text, _GAP
         views["code"] += _translated(text, found.strings, _BLANK), _GAP

@@ -10,7 +10,7 @@ from reviewmesh.foundation.diffs import names
 from reviewmesh.foundation.diffs.model import Diff, FileDiff, Hunk
 from reviewmesh.foundation.diffs.wrapping import commit_messages, unwrap
 from reviewmesh.foundation.errors import BadInput
-from reviewmesh.foundation.limits import require_small_diff
+from reviewmesh.foundation.limits import PROSE_LINES, require_small_diff
 from reviewmesh.foundation.text import as_text, shorten
 
 _HUNK = re.compile(rb"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@(.*)", re.DOTALL)
@@ -35,7 +35,6 @@ _UNREADABLE = (
     (rb"Property changes on: ", "a Subversion property change, which cannot be applied"),
     (rb"Submodule \S+ [0-9a-f]{7,}\.\.", "a summarised submodule change; use `git diff --submodule=short`"),
 )
-_OPENING = re.compile(b"[%s]" % re.escape(b"d-@*OBCPSFc"))  # Of a header, a commit, or any line listed above.
 _UNREADABLE_LINE = re.compile(b"|".join(b"(%s)" % pattern for pattern, _ in _UNREADABLE))
 
 
@@ -87,14 +86,9 @@ class _Reader:
                 raise self.refuse("the diff is truncated in a file header")
             else:
                 in_message = in_message or bool(_COMMIT.match(line))
-                self.take_prose()
-
-    def take_prose(self) -> None:
-        """This line, and those after it whose first character could open nothing else."""
-        opening = _OPENING.search(self.marks, self.at + 1)
-        end = opening.start() if opening else len(self.lines)
-        self.prose += [line.removesuffix(b"\r") for line in self.lines[self.at : end]]
-        self.at = end
+                self.prose.append(self.take())
+                if len(self.prose) > PROSE_LINES:
+                    raise BadInput(f"it is over the limit of {PROSE_LINES:,} lines that belong to no file's diff")
 
     def keep(self, file: FileDiff) -> None:
         for name in filter(None, (file.old_name, file.new_name)):
@@ -236,8 +230,8 @@ class _Reader:
         return hunk
 
     def refuse_overrun(self, file: FileDiff) -> None:
-        start = self.at
-        while self.at < len(self.lines) and self.peek()[:1] in b" ":
+        start, end = self.at, min(len(self.lines), self.at + PROSE_LINES + 1)  # So many are refused anyway.
+        while self.at < end and self.peek()[:1] in b" ":
             self.at += 1
         line = self.peek()
         signature = line.rstrip() == b"--" and self.peek(1)[:1] not in b"+- "
