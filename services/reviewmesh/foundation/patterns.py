@@ -80,7 +80,7 @@ def any_of(patterns: tuple[str, ...]) -> Pattern:
     return Pattern("(?m)" + ("|".join(f"(?:{pattern})" for pattern in patterns) or r"[^\x00-\x{10ffff}]"))
 
 
-@lru_cache(maxsize=100_000)
+@lru_cache(maxsize=16_384)
 def matches(globs: tuple[str, ...], path: str) -> bool:
     """Whether a glob takes the whole path, in any case. `**` crosses folders; `*` and `?` do not.
 

@@ -145,7 +145,7 @@ def language_of(path: str, first_line: bytes = b"") -> str | None:
     return known or ("docker" if stem == "dockerfile" else None)
 
 
-@lru_cache(maxsize=10_000)
+@lru_cache(maxsize=2048)
 def _by_name(path: str) -> tuple[str | None, str]:
     file = PurePosixPath(path.lower())
     return _LANGUAGES.get(file.name) or _LANGUAGES.get(file.suffix), file.stem

@@ -1,6 +1,7 @@
 """Which hazard rules are worth running on a file. A rule that would fire is never left out."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 
 from reviewmesh.foundation import patterns
@@ -9,7 +10,7 @@ from reviewmesh.foundation.policy.model import RUNNING, Hazard, Policy, Texts
 
 # Sieves take as long to build as they save on about this many files.
 FILES_BEFORE_SIEVES = 300
-_MOST_SCOPES = 5000
+_MOST_SCOPES = 1024
 
 
 def shortlist(file: File, policy: Policy) -> list[str]:
@@ -50,7 +51,7 @@ class _Index:
 
     def __init__(self, hazards: dict[str, Hazard]) -> None:
         self.hazards = hazards
-        self.scopes: dict[object, dict[str, bool]] = {}
+        self.scopes: Callable[[object], dict[str, bool]] = lru_cache(_MOST_SCOPES)(lambda _: {})
         self.files = 0
 
     def __hash__(self) -> int:
@@ -60,9 +61,7 @@ class _Index:
         return isinstance(other, _Index) and other.hazards is self.hazards
 
     def shortlist(self, file: File) -> list[str]:
-        if len(self.scopes) > _MOST_SCOPES:
-            self.scopes.clear()
-        known = self.scopes.setdefault((file.paths, file.roles, file.language, frozenset(file.traits)), {})
+        known = self.scopes((file.paths, file.roles, file.language, frozenset(file.traits)))
         names = self.possible(file)
         known |= {name: in_scope(self.hazards[name], file) for name in names if name not in known}
         return [name for name in names if known[name]]

@@ -155,7 +155,7 @@ def _ends_echo(after: bytes) -> bool:
     return after.partition(b"\n")[0].strip() in (b"", b'"', b'" >&2')
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=8192)
 def _opens_message(before: bytes) -> bool:
     return before.endswith((b'"', b"'", b"`")) and _MESSAGE.search(before) is not None
 

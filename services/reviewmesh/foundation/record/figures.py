@@ -192,9 +192,12 @@ def latencies(db: sqlite3.Connection, since: float) -> Iterator[tuple[str, str, 
     """The kind, the end (`answered`: a first verdict; `decided`: a final one), a quantile and its seconds."""
     for kind in ("change", "result"):
         for end in ("answered", "decided"):
-            query = f"SELECT {end}_at - submitted_at FROM cases WHERE kind = ? AND submitted_at >= ? AND {end}_at"
-            if seconds := sorted(row[0] for row in db.execute(query, (kind, since))):
-                yield from ((kind, end, q, seconds[min(len(seconds) - 1, int(q * len(seconds)))]) for q in (0.5, 0.95))
+            among = f"FROM cases WHERE kind = ? AND submitted_at >= ? AND {end}_at"
+            count = db.execute(f"SELECT count(*) {among}", (kind, since)).fetchone()[0]
+            # SQLite sorts within a fixed amount of memory.
+            rows = db.execute(f"SELECT {end}_at - submitted_at {among} ORDER BY 1", (kind, since))
+            for rank, (seconds,) in enumerate(rows):
+                yield from ((kind, end, q, seconds) for q in (0.5, 0.95) if rank == int(q * count))
 
 
 def unreviewed_landings(db: sqlite3.Connection, since: float) -> int:
