@@ -105,7 +105,7 @@ def test_the_usual_test_command_is_detected(tmp_path, files, names):
     ("files", "kind", "place"),
     [
         ({"new.py": "def f(:\n"}, "parses", "file:new.py:1"),
-        ({"settings.json": '{\n"a": 1,\n}\n'}, "parses", "file:settings.json:3"),
+        ({"settings.json": '{\n"a": 1,\n"b" 2}\n'}, "parses", "file:settings.json:3"),
         ({"settings.yaml": "a: [1\nb: 2\n"}, "parses", "file:settings.yaml:2"),
         ({"SHOP.py": "x = 1\n"}, "paths", "file:SHOP.py"),
         ({"plans/basic.yaml": "price: free\n", "plan.schema.json": "{}\n"}, "schemas", "file:plans/basic.yaml"),
