@@ -211,3 +211,9 @@ def test_doctor_warns_of_dependencies_that_are_not_installed(repo):
     assert "no node_modules" in said()["detail"]
     (repo.path / "node_modules").mkdir()
     assert said()["status"] == "ok"
+
+
+def test_no_variable_of_gits_hides_the_trusted_branch(repo):
+    repo.git("branch", "stable")
+    repo.git("config", "reviewmesh.trustedBranch", "stable")
+    assert "Trusted branch: stable" in reviewmesh("doctor", cwd=repo.path, env={"GIT_CONFIG": os.devnull}).stdout

@@ -6,7 +6,7 @@ import json
 import os
 import subprocess
 import time
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -17,7 +17,7 @@ from reviewmesh import Client
 from reviewmesh.auditor.export import sealed_record
 from reviewmesh.auditor.verification import Verification
 from reviewmesh.foundation import programs
-from reviewmesh.foundation.bus import roles
+from reviewmesh.foundation.bus import content, roles
 from reviewmesh.foundation.bus.attempts import Attempts
 from reviewmesh.foundation.bus.streams import provision
 from reviewmesh.foundation.bus.worker import Worker
@@ -170,6 +170,37 @@ async def test_the_sweep_finds_a_deadline_that_no_timer_holds_even_after_a_resta
     mesh.start("router")
     for name in stuck:
         assert "the reviewer did not report in time" in (await mesh.verdict(name)).reasons[0]
+
+
+async def test_a_case_that_was_stored_by_a_clock_far_ahead_does_not_stall_the_sweep(mesh, monkeypatch):
+    class Yesterday(datetime):
+        @classmethod
+        def now(cls, zone):
+            return datetime.now(zone) - timedelta(days=1)
+
+    await mesh.stop("router", "verifier")
+    monkeypatch.setattr(sweep, "datetime", Yesterday)
+    monkeypatch.setattr(sweep, "_PAUSE_SECONDS", 0.1)
+    mesh.start("router")
+    name, operator = await mesh.submit({"shop.py": FIXED}), (await mesh.client("operator")).bus
+    assert name in (await until(lambda: operator.find(subjects.TIMER.of()))).subject
+
+
+async def test_only_a_few_large_changes_are_in_memory_at_once(mesh, monkeypatch):
+    held, most, get = set(), [], content.get
+
+    async def watched(bus, owner, stored, *more):
+        held.add(stored)
+        most.append(len(held))
+        await asyncio.sleep(0.3)
+        held.discard(stored)
+        return await get(bus, owner, stored, *more)
+
+    await mesh.stop("router")
+    names = [await mesh.submit(workload.prose(number, 13_000), repository=None) for number in range(7)]
+    monkeypatch.setattr(content, "get", watched)
+    mesh.start("router")
+    assert [(await mesh.verdict(name)).verdict for name in names] == ["approved"] * 7 and max(most) == 4
 
 
 async def test_a_router_that_may_not_sweep_stops_and_says_why(mesh):
