@@ -19,7 +19,7 @@ from reviewmesh.foundation.home import Home
 from reviewmesh.foundation.policy.model import Policy
 from reviewmesh.foundation.text import listed
 from reviewmesh.verifier.sandbox import bubblewrap
-from reviewmesh.verifier.workshop import ENVIRONMENTS
+from reviewmesh.verifier.workshop import environments_in
 
 Diagnosis = tuple[Literal["ok", "warning", "error"], str]
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
@@ -101,7 +101,7 @@ def _repository() -> Diagnosis:
 
 def _uninstalled(root: Path, policy: Policy) -> str | None:
     commands = " ".join(check.run for check in policy.checks.values())
-    active = os.environ.get("VIRTUAL_ENV") or any((root / name / "pyvenv.cfg").exists() for name in ENVIRONMENTS)
+    active = os.environ.get("VIRTUAL_ENV") or environments_in(root)
     if "pytest" in commands and not (active or shutil.which("pytest")):
         return "virtual environment"
     return "node_modules" if "npm " in commands and not (root / "node_modules").is_dir() else None

@@ -39,9 +39,13 @@ class Checkout:
         return cls(root.resolve(), Git(root, variables), bare)
 
     def trusted(self, config: Config) -> Governing:
-        name = self.chosen_name() if config.repositories else None
-        own = config.repositories.get(name or "") or config.repositories.get(local_name(self.root, config))
-        return governing(own or Repository(path=str(self.root)), self.git, config)
+        name = self.configured_name(config)
+        return governing(config.repositories[name] if name else Repository(path=str(self.root)), self.git, config)
+
+    def configured_name(self, config: Config) -> str | None:
+        """Its entry in config.yaml: the one that it names, or else the one for its path."""
+        names = (self.chosen_name(), local_name(self.root, config)) if config.repositories else ()
+        return next((name for name in names if name in config.repositories), None)
 
     def chosen_name(self) -> str | None:
         return self.git.attempt("config", "--local", "reviewmesh.repository")

@@ -96,13 +96,12 @@ def hindrance(draft: Draft) -> str | None:
 
 
 def repository_name(checkout: Checkout, mesh: Mesh) -> str:
-    chosen = checkout.chosen_name()
     if mesh.local:
         config = load_config(home := Home.current())
-        return chosen if chosen in config.repositories else register_local(checkout.root, home, config)
+        return checkout.configured_name(config) or register_local(checkout.root, home, config)
     shared = checkout.git.shared_folder()
     folder = shared.parent if shared.name == ".git" else shared
-    return chosen or folder.name.removesuffix(".git")
+    return checkout.chosen_name() or folder.name.removesuffix(".git")
 
 
 async def submit(

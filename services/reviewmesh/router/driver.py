@@ -14,7 +14,6 @@ from reviewmesh.foundation import limits, prompts, signing
 from reviewmesh.foundation.bus import content
 from reviewmesh.foundation.bus.lanes import lane_of
 from reviewmesh.foundation.bus.worker import Runtime
-from reviewmesh.foundation.diffs.reader import read_diff
 from reviewmesh.foundation.errors import BadInput, Unreachable
 from reviewmesh.foundation.git import Git
 from reviewmesh.foundation.recents import Recents
@@ -126,8 +125,9 @@ class Driver:
     async def _ask(self, case: Case, facts: Facts) -> list[Event]:
         if case.phase == Phase.CHECKING:
             await self._ask_for_checks(case, facts)
-        unanswered = [step for step in case.steps if step.open and case.phase == Phase.REVIEWING]
-        return [event for step in unanswered if (event := await self._ask_for_review(case, facts, step))]
+        if case.phase != Phase.REVIEWING:
+            return []
+        return [event for step in case.steps if step.open and (event := await self._ask_for_review(case, facts, step))]
 
     async def _enlist(self, case: Case, facts: Facts) -> Standing:
         """Keeps the diff's lists of cases true."""
@@ -254,8 +254,8 @@ class Driver:
         repository = change.repository and repository_named(change.repository, home, self.runtime.config)
         async with self.room_for(change.diff.size + (change.prior.size if change.prior else 0)):
             yield packets.Originals(
-                diff=await aside(change.diff.size, read_diff, await self.store.diff(change.diff)),
-                prior=await content.get_diff(self.bus, "router", change.prior) if change.prior else None,
+                diff=await self.store.parsed(change.diff),
+                prior=await self.store.parsed(change.prior) if change.prior else None,
                 git=Git(Path(repository.path)) if repository else None,
                 scratch=home.folder("scratch"),
             )

@@ -9,10 +9,13 @@ from msgspec.structs import replace
 from reviewmesh.foundation import limits
 from reviewmesh.foundation.bus import content
 from reviewmesh.foundation.bus.connection import Bus
+from reviewmesh.foundation.diffs.model import Diff
+from reviewmesh.foundation.diffs.reader import read_diff
 from reviewmesh.foundation.errors import Unreachable
 from reviewmesh.foundation.policy.model import Policy
 from reviewmesh.foundation.recents import Recents
 from reviewmesh.foundation.text import digest
+from reviewmesh.foundation.together import aside
 from reviewmesh.router.case import Case, Change, Facts, Phase, Standing, Step
 from reviewmesh_contracts.base import Record, Stored
 from reviewmesh_contracts.reviews import Assessment, Packet
@@ -93,6 +96,9 @@ class Store:
 
     async def diff(self, stored: Stored) -> bytes:
         return self._diffs.get(stored) or await content.get(self.bus, "router", stored)
+
+    async def parsed(self, stored: Stored) -> Diff:
+        return await aside(stored.size, read_diff, await self.diff(stored))
 
     async def facts(self, case: Case, standing: Standing | None = None) -> Facts | None:
         if case.change is None:

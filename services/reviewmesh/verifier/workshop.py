@@ -22,7 +22,7 @@ from reviewmesh.foundation.scratch import Scratch
 from reviewmesh.verifier.sandbox import Mount, Place
 from reviewmesh.verifier.toolchains import credentials_in, toolchains
 
-ENVIRONMENTS = (".venv", "venv", "env", ".env")
+_ENVIRONMENTS = (".venv", "venv", "env", ".env")
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Workshop:
     def checkout(self) -> Path:
         """Where the dependencies are. A worktree that has none of its own uses the main checkout's."""
         own = Path(self.repository.path).resolve()
-        if (own / ".git").is_file() and not any((own / name).is_dir() for name in (*ENVIRONMENTS, "node_modules")):
+        if (own / ".git").is_file() and not any((own / name).is_dir() for name in (*_ENVIRONMENTS, "node_modules")):
             shared = Git(own).shared_folder()
             return shared.parent if shared.name == ".git" else own
         return own
@@ -49,7 +49,7 @@ class Workshop:
         paths = self.git.entries(base)
         packages = (PurePosixPath(path) for path in paths if PurePosixPath(path).name == "package.json")
         wanted = [str(path.with_name("node_modules")) for path in packages if "node_modules" not in path.parts]
-        wanted += (name for name in ENVIRONMENTS if (self.checkout / name / "pyvenv.cfg").exists())
+        wanted += environments_in(self.checkout)
         if (active := self._active()) and active.is_relative_to(self.checkout):
             wanted.append(str(active.relative_to(self.checkout)))
         for name in wanted:
@@ -108,6 +108,10 @@ class Workshop:
         if (work / "src").is_dir() and not (work / "src/__init__.py").exists():
             yield "src"
         yield "."
+
+
+def environments_in(checkout: Path) -> list[str]:
+    return [name for name in _ENVIRONMENTS if (checkout / name / "pyvenv.cfg").exists()]
 
 
 def _clear(work: Path, name: str) -> None:
